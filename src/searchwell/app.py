@@ -1,0 +1,91 @@
+"""Builds everything from Settings, on one exit stack."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from searchwell.domains import Domains
+from searchwell.extract.extractor import Extractor
+from searchwell.keys import SigningKey
+from searchwell.net.dialer import Resolver, system_resolver
+from searchwell.net.egress import Egress
+from searchwell.read.build import build_reader
+from searchwell.research.researcher import Researcher
+from searchwell.search.backends import Backends
+from searchwell.search.searcher import Searcher
+from searchwell.settings import Settings
+from searchwell.store import build_store
+from searchwell.store.base import Store
+from searchwell.telemetry.build import build_telemetry
+from searchwell.telemetry.observe import Telemetry
+from searchwell.tools.core import Core
+from searchwell.tools.tool import Tool
+from searchwell.tools.toolbox import Toolbox
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class App:
+    settings: Settings
+    core: Core
+    extractor: Extractor
+    store: Store
+    telemetry: Telemetry
+    key: SigningKey
+
+    def toolbox(self, tools: Sequence[Tool[Any]], *, fenced: bool) -> Toolbox:
+        return Toolbox(
+            tools,
+            telemetry=self.telemetry,
+            key=self.key if fenced and self.settings.fence_enabled else None,
+            seconds=self.settings.tool_timeout_seconds,
+        )
+
+    def facts(self) -> dict[str, str]:
+        """The banner's rows that no single setting holds."""
+        return {
+            "search": self.core.searcher.backends.describe(),
+            "store": self.store.describe(),
+            "user-agent": self.settings.agent,
+            "fence key": self.key.fingerprint,
+        }
+
+
+@asynccontextmanager
+async def open_app(
+    settings: Settings, *, serving: bool = True, resolver: Resolver = system_resolver
+) -> AsyncIterator[App]:
+    """A one-shot command is not `serving`, so it starts no background work."""
+    _warn_of_wider_reach(settings)
+    async with AsyncExitStack() as stack:
+        key = SigningKey.generate()
+        telemetry = await build_telemetry(settings, stack, key=key, serving=serving)
+        domains = Domains(settings.domains_file)
+        store = build_store(settings)
+        egress = Egress(settings, resolver)
+        extractor = Extractor(settings)
+        for resource in (store, egress, extractor):
+            stack.push_async_callback(resource.aclose)
+        searcher = Searcher(Backends(settings, stack), domains, store, settings.search_ttl)
+        reader = build_reader(
+            settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
+        )
+        core = Core(searcher, reader, Researcher(searcher, reader))
+        yield App(settings, core, extractor, store, telemetry, key)
+
+
+def _warn_of_wider_reach(settings: Settings) -> None:
+    hosts, cidrs = settings.fetch_allowed_hosts, settings.fetch_allowed_cidrs
+    if hosts or cidrs:
+        log.warning(
+            "pages may be read from non-public addresses",
+            extra={"FETCH_ALLOWED_HOSTS": hosts, "FETCH_ALLOWED_CIDRS": [*map(str, cidrs)]},
+        )
+    if settings.fetch_proxy:
+        log.warning(
+            "pages go through FETCH_PROXY: URLs and the addresses that resolve here are checked, "
+            "and the rest is the proxy's job"
+        )

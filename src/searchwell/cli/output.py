@@ -1,0 +1,38 @@
+"""Printing: styled in a terminal, plain when piped, JSON on request."""
+
+import json
+import sys
+
+import click
+from pydantic_core import to_jsonable_python
+
+from searchwell.text import scrub
+from searchwell.tools.tool import Answer
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+def show_json(value: object) -> None:
+    click.echo(json.dumps(to_jsonable_python(value, bytes_mode="base64"), indent=2))
+
+
+def show(answer: Answer, *, as_json: bool) -> None:
+    if as_json:
+        show_json(answer.value)
+    elif sys.stdout.isatty():
+        _show_styled(scrub(answer.text))
+    else:
+        click.echo(scrub(answer.text))
+
+
+def _show_styled(text: str) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    # The text is styled, never rendered: a Markdown renderer turns `&#27;` into an escape code.
+    styled = Text(text)
+    styled.highlight_regex(r"https?://[^\s)>]+", "cyan")
+    styled.highlight_regex(r"(?m)^(Title: .*|--- .* ---|#{1,6} .*)$", "bold")
+    styled.highlight_regex(r"(?m)^(   Source: .*|\[.*\])$", "dim")
+    styled.highlight_regex(r"(?m)^\d+\. .*(?=\n   URL: )", "bold")
+    Console().print(styled, soft_wrap=True)

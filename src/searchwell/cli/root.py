@@ -1,0 +1,46 @@
+"""`searchwell` itself: serve, or hand over to a subcommand."""
+
+import importlib
+import pkgutil
+
+import click
+
+from searchwell import __version__
+from searchwell.cli import commands
+
+
+class _Subcommands(click.Group):
+    """Imports a subcommand only when it is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(
+    cls=_Subcommands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.pass_context
+def root(context: click.Context) -> None:
+    """Private web search and page reading for AI agents.
+
+    \b
+      searchwell                           serve MCP on stdio, or HTTP with MCP_PORT
+      searchwell search "zfs arc size"     list results
+      searchwell read https://example.org  print a page as Markdown
+      searchwell ask "what is a zvol?"     search, then read the best results
+
+    Settings are environment variables; SEARXNG_URL is the one to start with.
+    """
+    if context.invoked_subcommand is None:
+        from searchwell.cli.serve import serve
+
+        serve()

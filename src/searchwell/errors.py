@@ -1,0 +1,73 @@
+"""Every failure that a user can see.
+
+SearchwellError
+├── BadSetting        stops the start
+├── BadArgument       the caller can fix it
+├── Refused           policy said no: nothing else is tried
+├── Unreadable        the bytes arrived, and cannot be turned into text
+├── Busy              over capacity: try again shortly
+├── StoreError        costs the cache, never the call
+└── Unavailable       this way failed: another may work
+    ├── ServiceDown   a configured service did not answer
+    └── BadStatus     the page answered with an error status
+"""
+
+
+class SearchwellError(Exception):
+    """The message is our own words. Words from outside go in `quote`, which gets fenced."""
+
+    def __init__(self, message: str, *, quote: str = "") -> None:
+        super().__init__(message)
+        self.quote = quote
+
+    def in_full(self) -> str:
+        """Message and quote on one line, for logs and for text that is fenced as a whole."""
+        return f"{self} ({self.quote})" if self.quote else str(self)
+
+
+class BadSetting(SearchwellError):
+    pass
+
+
+class BadArgument(SearchwellError):
+    pass
+
+
+class Refused(SearchwellError):
+    pass
+
+
+class Unreadable(SearchwellError):
+    pass
+
+
+class Busy(SearchwellError):
+    pass
+
+
+class StoreError(SearchwellError):
+    pass
+
+
+class Unavailable(SearchwellError):
+    pass
+
+
+class ServiceDown(Unavailable):
+    pass
+
+
+class BadStatus(Unavailable):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"URL returned HTTP {status}. {_advice(status)}")
+        self.status = status
+
+
+def _advice(status: int) -> str:
+    if status in (404, 410):
+        return "The page does not exist: check the address, or search for it."
+    if status in (401, 402, 403, 451):
+        return "The site does not let this reader in: use another source."
+    if status == 429 or status >= 500:
+        return "The site is overloaded or failing: try later, or use another source."
+    return "Check the address, or use another source."

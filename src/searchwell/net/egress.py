@@ -1,0 +1,166 @@
+"""The only way to a URL that a caller or a page supplied."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+import httpcore2
+import httpx2
+
+from searchwell.errors import BadArgument, Unavailable
+from searchwell.net import wire
+from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
+from searchwell.net.policy import Policy
+from searchwell.settings import Settings
+from searchwell.telemetry.observe import current_call
+from searchwell.urls import Url
+
+MAX_REDIRECTS = 10
+_TIMEOUTS = {"timeout": {"connect": 8.0}}  # the caller's deadline bounds the rest
+_FAILURES = (
+    httpcore2.NetworkError,
+    httpcore2.TimeoutException,
+    httpcore2.ProtocolError,
+    httpcore2.ProxyError,
+    httpx2.DecodingError,
+    OSError,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    url: Url
+    hops: tuple[str, ...]
+    response: httpx2.Response  # its body is not read yet
+
+    async def read(self, limit: wire.Limit) -> bytes:
+        body = await wire.read_body(self.response, limit.bytes)
+        if body is None:
+            raise limit.exceeded()
+        return body
+
+
+class Egress:
+    """A bare connection pool: there is no cookie jar to share between callers."""
+
+    def __init__(self, settings: Settings, resolver: Resolver = system_resolver) -> None:
+        self.policy = Policy(settings.fetch_allowed_hosts, settings.fetch_allowed_cidrs)
+        self.dialer = Dialer(self.policy, resolver)
+        self._settings = settings
+        self._sites: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    @cached_property
+    def _pool(self) -> httpcore2.AsyncConnectionPool:
+        proxy = None
+        if self._settings.fetch_proxy:
+            given = httpx2.Proxy(self._settings.fetch_proxy)
+            proxy = httpcore2.Proxy(str(given.url), auth=given.raw_auth)
+        return httpcore2.AsyncConnectionPool(
+            ssl_context=wire.tls_context(),
+            proxy=proxy,
+            network_backend=None if proxy else self.dialer,
+            max_connections=None,
+            max_keepalive_connections=20,
+            keepalive_expiry=15,
+        )
+
+    async def aclose(self) -> None:
+        if "_pool" in self.__dict__:
+            await self._pool.aclose()
+
+    async def vet(self, url: Url) -> None:
+        """Check a URL that something else will dial. A name we cannot resolve is left to it."""
+        with suppress(UnknownHost):
+            await self.dialer.approve(url.host)
+
+    @asynccontextmanager
+    async def get(
+        self,
+        url: Url,
+        *,
+        headers: Mapping[str, str] | None = None,
+        check: Callable[[Url], None] | None = None,
+    ) -> AsyncIterator[Download]:
+        """Follow redirects. `check` can refuse each one before it is requested."""
+        hops: tuple[str, ...] = ()
+        with self._explained():
+            while len(hops) <= MAX_REDIRECTS:
+                async with self._request(url, headers or {}) as response:
+                    location = response.headers.get("location")
+                    if response.status_code not in wire.REDIRECTS or location is None:
+                        yield Download(url, hops, response)
+                        return
+                url = url.join(location)
+                hops += (url.href,)
+                if check:
+                    check(url)
+        raise Unavailable(
+            f"The page redirects more than {MAX_REDIRECTS} times; it may need cookies or a "
+            "sign-in. Use another source."
+        )
+
+    @asynccontextmanager
+    async def _request(
+        self, url: Url, headers: Mapping[str, str]
+    ) -> AsyncIterator[httpx2.Response]:
+        if self._settings.fetch_proxy:
+            await self.vet(url)
+        else:
+            self.policy.check_name(url.host)
+        sent = {
+            "Host": url.authority,
+            "User-Agent": self._settings.agent,
+            "Accept": "*/*",
+            "Accept-Encoding": "gzip, deflate",
+            **headers,
+        }
+        target = httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target)
+        turn = asyncio.Semaphore(self._settings.fetch_site_concurrency)
+        current_call().hosts.add(url.host)
+        async with (
+            self._sites.setdefault(f"{url.site}:{url.port}", turn),
+            self._pool.stream("GET", target, headers=[*sent.items()], extensions=_TIMEOUTS) as raw,
+        ):
+            yield httpx2.Response(raw.status, headers=raw.headers, stream=_Body(raw))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BadArgument as error:  # from a redirect, so not the caller's doing
+            raise Unavailable(str(error), quote=error.quote) from error
+        except TimeoutError:  # the caller's own deadline
+            raise
+        except _FAILURES as error:
+            raise Unavailable(self._explain(error), quote=str(error)[:200]) from error
+
+    def _explain(self, error: Exception) -> str:
+        if wire.is_untrusted_certificate(error):
+            return f"The site's TLS certificate is not trusted. {wire.TRUST_ADVICE}"
+        if not isinstance(
+            error, httpcore2.ConnectError | httpcore2.ConnectTimeout | httpcore2.ProxyError
+        ):
+            return "The site sent a broken or incomplete reply. Try again, or use another source."
+        if self._settings.fetch_proxy:
+            return "Could not reach the site through FETCH_PROXY. Check the address and the proxy."
+        cause = (
+            "The host name does not resolve"
+            if isinstance(error, UnknownHost)
+            else "Could not connect to the site"
+        )
+        hint = ""
+        if any(name.upper() in ("HTTPS_PROXY", "HTTP_PROXY") for name in os.environ):
+            hint = " Pages do not use HTTP(S)_PROXY: set FETCH_PROXY if they need a proxy."
+        return f"{cause}. Check the address, or use another source.{hint}"
+
+
+class _Body(httpx2.AsyncByteStream):
+    def __init__(self, raw: httpcore2.Response) -> None:
+        self._raw = raw
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._raw.aiter_stream()

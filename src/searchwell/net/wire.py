@@ -1,0 +1,52 @@
+"""What both kinds of client share: trust, bounded bodies, and names for failures."""
+
+import ssl
+from functools import cache
+from typing import NamedTuple
+
+import httpx2
+
+from searchwell.errors import Unreadable
+
+REDIRECTS = (301, 302, 303, 307, 308)
+TRUST_ADVICE = (
+    "If a proxy inspects TLS, add its CA to the system's trust store or set SSL_CERT_FILE."
+)
+
+
+class Limit(NamedTuple):
+    bytes: int
+    setting: str  # what the operator would raise
+
+    def exceeded(self) -> Unreadable:
+        return Unreadable(
+            f"The file is over the limit of {self.bytes:,} bytes. Use a smaller source, "
+            f"or ask the operator to raise {self.setting}."
+        )
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """The system's trust store, or SSL_CERT_FILE. Loading it is slow, so it is done once."""
+    return httpx2.create_ssl_context()
+
+
+async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:
+    """The decompressed body, or None as soon as it is known to be over `max_bytes`."""
+    declared = response.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > max_bytes:
+        return None
+    chunks, size = [], 0
+    async for chunk in response.aiter_bytes():
+        size += len(chunk)
+        if size > max_bytes:
+            return None
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def is_untrusted_certificate(error: BaseException) -> bool:
+    cause: BaseException | None = error
+    while cause is not None and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    return cause is not None or "CERTIFICATE_VERIFY_FAILED" in str(error)

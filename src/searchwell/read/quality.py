@@ -1,0 +1,36 @@
+"""Whether what came back is the page, or something standing in front of it."""
+
+import re
+
+from searchwell.errors import BadStatus, Unavailable
+from searchwell.models import Document
+
+# A wall is short. An article about walls uses the same phrases, at length.
+_MAX_WALL_CHARS = 1200
+_WALL_TITLE = re.compile(
+    r"(just a moment|attention required|access denied|are you a (ro)?bot|pardon our interruption"
+    r"|making sure you.re not a bot|security check|ddos-guard|human verification)\W*(\|.*)?",
+    re.IGNORECASE,
+)
+_WALL_TEXT = re.compile(
+    r"enable javascript and cookies to continue|verify(ing)? (that )?you are (a )?human"
+    r"|checking (if the site connection is secure|your browser before)"
+    r"|enable js and disable any ad blocker|you have been blocked",
+    re.IGNORECASE,
+)
+
+
+class Walled(Unavailable):
+    pass
+
+
+def check(document: Document, status: int) -> None:
+    text = document.text
+    if document.kind == "html" and len(text) < _MAX_WALL_CHARS:
+        says_so = len(text) < _MAX_WALL_CHARS / 2 and _WALL_TEXT.search(text)
+        if says_so or _WALL_TITLE.fullmatch(document.title):
+            raise Walled("The site blocked this reader with a bot check. Use another source.")
+    if status >= 300:
+        raise BadStatus(status)
+    if document.kind == "html" and not text.strip():
+        raise Unavailable("The page has no text; it may need JavaScript. Use another source.")

@@ -1,0 +1,1 @@
+"""Backends, and the searcher that caches, filters and orders what they find."""

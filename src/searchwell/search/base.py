@@ -1,0 +1,45 @@
+"""What a backend is, and what the web backends share."""
+
+import html
+import re
+from datetime import datetime
+from typing import Protocol
+
+from searchwell.models import Findings, Query
+from searchwell.text import one_line
+
+MAX_SNIPPET_CHARS = 5000
+# Only tags that engines leave in: `vector<int>` and `<div>` in a snippet are its subject.
+_TAG = re.compile(
+    r"</?(?:b|i|u|em|strong|mark|span|font|small|su[bp]|code|a|(p|br|li))(?:\s[^<>]*)?/?>", re.I
+)
+_COMMAND = re.compile(r"(?<!\S)[!:<?]\S+")
+
+
+class Backend(Protocol):
+    @property
+    def address(self) -> str:
+        """Names this backend in the cache key and as the fence's source."""
+
+    async def search(self, query: Query) -> Findings: ...
+
+
+def plain(markup: str | None, limit: int = MAX_SNIPPET_CHARS) -> str:
+    text = _TAG.sub(lambda tag: " " if tag[1] else "", (markup or "")[: limit * 4])
+    return one_line(html.unescape(text), limit)
+
+
+def iso_date(*candidates: str | None) -> str | None:
+    for text in filter(None, candidates):
+        try:
+            return datetime.fromisoformat(text).isoformat(timespec="seconds")
+        except ValueError:
+            continue
+    return None
+
+
+def engine_text(query: Query) -> str:
+    """The query as words. Unquoted, `:de` and `<3` are commands, and `!!w` sends it elsewhere."""
+    words = _COMMAND.sub(lambda word: f'"{word[0]}"', query.text)
+    sites = " OR ".join(f"site:{site}" for site in query.sites)
+    return f"{words} {sites}".strip()

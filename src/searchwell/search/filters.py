@@ -1,0 +1,48 @@
+"""Merging and dropping results."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from searchwell import urls
+from searchwell.domains import Patterns
+from searchwell.models import Result, TimeRange
+
+_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+
+
+def merged(results: Iterable[Result]) -> tuple[Result, ...]:
+    """One result a page, at its best rank. What is not a web address is left out."""
+    pages: dict[str, Result] = {}
+    for result in results:
+        if (url := urls.try_parse(result.url)) is None:
+            continue
+        if first := pages.get(key := url.page_key):
+            pages[key] = replace(
+                first,
+                snippet=max(first.snippet, result.snippet, key=len),
+                engines=tuple(dict.fromkeys(first.engines + result.engines)),
+                published=first.published or result.published,
+            )
+        else:
+            pages[key] = Result(
+                url.href, result.title or url.host, result.snippet, result.engines, result.published
+            )
+    return tuple(pages.values())
+
+
+def matches(result: Result, patterns: Patterns) -> bool:
+    return bool(patterns) and (url := urls.try_parse(result.url)) is not None and url in patterns
+
+
+def age_in_days(result: Result) -> float | None:
+    if result.published is None:
+        return None
+    published = datetime.fromisoformat(result.published)
+    published = published.replace(tzinfo=published.tzinfo or UTC)
+    return (datetime.now(UTC) - published).total_seconds() / 86400
+
+
+def not_older(results: Iterable[Result], time_range: TimeRange) -> tuple[Result, ...]:
+    """Most web results carry no date, so those stay."""
+    return tuple(r for r in results if (age_in_days(r) or 0) <= _DAYS[time_range])

@@ -1,0 +1,103 @@
+"""One search: cache, backend, domain rules, order."""
+
+from dataclasses import dataclass, replace
+
+from searchwell import urls
+from searchwell.domains import Domains, Patterns
+from searchwell.errors import Unavailable
+from searchwell.models import Findings, Query, Result
+from searchwell.search import filters
+from searchwell.search.backends import Backends
+from searchwell.search.base import Backend
+from searchwell.store.base import Store
+from searchwell.store.cache import Cache
+from searchwell.telemetry.observe import observe
+from searchwell.text import counted
+
+_WEAK_TTL = 300  # for an empty or partial answer, which may soon be better
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRequest:
+    query: Query  # its `sites` are the include_domains
+    count: int
+    exclude: tuple[str, ...] = ()
+    domain_profile: str | None = None
+    expand: bool | None = None
+
+
+class Searcher:
+    def __init__(self, backends: Backends, domains: Domains, store: Store, ttl: int) -> None:
+        self.backends, self._domains = backends, domains
+        self.cache = Cache(
+            store,
+            "search",
+            Findings,
+            lambda found: (
+                ttl if found.results and not found.failed_engines else min(ttl, _WEAK_TTL)
+            ),
+        )
+
+    async def search(self, request: SearchRequest) -> Findings:
+        query = request.query
+        with observe(
+            "search",
+            query=query.text,
+            profile=request.domain_profile,
+            expand=bool(request.expand),
+            time_range=query.time_range,
+            num_results=request.count,
+        ) as event:
+            found = self._filtered(await self._find(query), request)
+            boost = self._domains.rules(request.domain_profile).boost
+            ordered = sorted(found.results, key=lambda result: not filters.matches(result, boost))
+            results = tuple(ordered[: request.count])
+            hosts = [url.host for result in results if (url := urls.try_parse(result.url))]
+            event.set(result_count=len(results), sources=hosts, rerank_applied=False)
+            return replace(found, results=results)
+
+    async def _find(self, query: Query) -> Findings:
+        backend = self.backends.for_query(query)
+        return await self.cache.get(f"{backend.address} {query!r}", lambda: _ask(backend, query))
+
+    def _filtered(self, found: Findings, request: SearchRequest) -> Findings:
+        """Applied after the cache, so that a changed rule counts at once."""
+        block = self._domains.rules(request.domain_profile).block
+        include, exclude = Patterns(request.query.sites), Patterns(request.exclude)
+
+        def allowed(result: Result) -> bool:
+            if (url := urls.try_parse(result.url)) is None:
+                return not include
+            return url not in block and url not in exclude and (not include or url in include)
+
+        results, notes = tuple(filter(allowed, found.results)), list(found.notes)
+        if len(results) < request.count and (removed := len(found.results) - len(results)):
+            notes.append(f"Domain filters removed {counted(removed, 'result')}.")
+        if found.failed_engines:
+            notes.append(f"Some engines failed: {found.failed_engines}.")
+        profile, known = request.domain_profile, self._domains.profiles()
+        if profile and profile.lower() not in known:
+            notes.append(f"Unknown domain_profile, ignored. Known: {', '.join(known) or 'none'}.")
+        return Findings(results, tuple(filter(allowed, found.answers)), tuple(notes))
+
+
+async def _ask(backend: Backend, query: Query) -> Findings:
+    found = await backend.search(query)
+    # Engines that cannot filter by time are silently left out of a search that asks for it.
+    widened = None if found.results else query.time_range
+    if widened:
+        found = await backend.search(replace(query, time_range=None))
+    if found.failed_engines and not (found.results or found.answers):
+        raise Unavailable(
+            "The search engines failed, so there are no results. Try again in a few minutes, or "
+            "with other words. The engines and their reasons follow.",
+            quote=" ".join((f"{found.failed_engines}.", *found.notes)),
+        )
+    results, notes = filters.merged(found.results), found.notes
+    if widened and results:
+        results = filters.not_older(results, widened)
+        notes += (
+            f"Nothing was found with time_range={widened}, so the search was repeated without it "
+            "and filtered by date here. Results with no date may be older.",
+        )
+    return replace(found, results=results, notes=notes)

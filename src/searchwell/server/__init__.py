@@ -1,0 +1,1 @@
+"""The MCP transports. Nothing else imports the SDK."""

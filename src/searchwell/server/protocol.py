@@ -1,0 +1,64 @@
+"""A Toolbox as an MCP server."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from searchwell import __version__
+from searchwell.telemetry.observe import Call
+from searchwell.tools.tool import Tool
+from searchwell.tools.toolbox import Reply, Toolbox
+
+Context = ServerRequestContext[Any, Any]
+
+
+def mcp_server(name: str, toolbox: Toolbox, caller: Callable[[Context], Call]) -> Server[Any]:
+    async def list_tools(_: Context, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(tool) for tool in toolbox.tools.values()])
+
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        call = caller(context)
+        call.progress = context.session.report_progress
+        reply = await toolbox.invoke(params.name, params.arguments or {}, call)
+        return types.CallToolResult(content=[_block(reply)], is_error=reply.error is not None)
+
+    def input_schema(name: str) -> dict[str, Any] | None:
+        return toolbox.tools[name].schema if name in toolbox.tools else None
+
+    server: Server[Any] = Server(
+        name,
+        version=__version__,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        get_tool_input_schema=input_schema,
+    )
+    server.middleware.clear()  # the SDK's own spans would bypass redaction
+    return server
+
+
+def _described(tool: Tool[Any]) -> types.Tool:
+    hints = (
+        types.ToolAnnotations(read_only_hint=False, idempotent_hint=True, open_world_hint=False)
+        if tool.kind == "admin"
+        else types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
+    )
+    return types.Tool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=tool.schema,
+        annotations=hints,
+    )
+
+
+def _block(reply: Reply) -> types.TextContent | types.ImageContent:
+    if reply.answer and (image := reply.answer.image):
+        data = base64.b64encode(image.data).decode()
+        return types.ImageContent(type="image", data=data, mime_type=image.mime_type)
+    return types.TextContent(type="text", text=reply.text)

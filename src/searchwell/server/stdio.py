@@ -1,0 +1,24 @@
+"""One client, over standard input and output."""
+
+import sys
+
+from mcp.server.stdio import stdio_server
+
+from searchwell.app import App
+from searchwell.server.protocol import mcp_server
+from searchwell.settings.banner import banner
+from searchwell.telemetry.observe import Call
+from searchwell.tools.catalogue import offered
+
+
+async def serve_stdio(app: App) -> None:
+    toolbox = app.toolbox(offered(app.core, app.settings), fenced=True)
+    server = mcp_server(app.settings.profile.server_name, toolbox, lambda _: Call())
+    facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **app.facts()}
+    print(banner(app.settings, facts), file=sys.stderr)
+    # The SDK points the process's own stdout at stderr meanwhile, so a stray print is harmless.
+    async with stdio_server() as (incoming, outgoing):
+        try:
+            await server.run(incoming, outgoing, server.create_initialization_options())
+        finally:
+            sys.stdout.flush()  # before the SDK hands the real stdout back

@@ -1,0 +1,83 @@
+"""Settings, read from the environment. Each is declared once, in the file of its group."""
+
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote, urlsplit
+
+from pydantic import SecretStr, ValidationError
+
+from searchwell import __version__
+from searchwell.errors import BadSetting
+from searchwell.settings.extracting import Extracting
+from searchwell.settings.fetching import Fetching
+from searchwell.settings.general import General
+from searchwell.settings.profiles import PROFILES
+from searchwell.settings.searching import Searching
+from searchwell.settings.serving import Serving
+from searchwell.settings.storing import Storing
+
+
+class Settings(General, Searching, Fetching, Extracting, Storing, Serving):
+    # Fields that the operator set, as against those that a profile filled in.
+    _given: frozenset[str] = frozenset()
+
+    def was_given(self, name: str) -> bool:
+        return name in self._given
+
+    @property
+    def agent(self) -> str:
+        return self.user_agent or f"{self.profile.server_name}/{__version__}"
+
+    @property
+    def search_ttl(self) -> int:
+        return self.cache_ttl_seconds if self.profile.cache_ttl_means == "searches" else 0
+
+    @property
+    def page_ttl(self) -> int:
+        if self.profile.cache_ttl_means == "pages":
+            return self.cache_ttl_seconds
+        return self.fetch_cache_ttl_seconds
+
+    def secrets(self) -> Iterator[str]:
+        """Every secret value, credentials inside URLs included."""
+        for name, value in self:
+            if isinstance(value, SecretStr):
+                yield value.get_secret_value()
+            elif isinstance(value, str) and name.endswith(("_url", "_proxy", "_endpoint")):
+                parts = urlsplit(value)
+                if secret := parts.password or parts.username:
+                    yield from {secret, unquote(secret)}
+
+
+def load(environ: Mapping[str, str]) -> Settings:
+    if not environ.get("SEARXNG_URL", "unset").strip():
+        raise BadSetting(
+            "SEARXNG_URL is set but empty, which usually means a failed substitution. "
+            "Set it to your SearXNG's address, or remove it."
+        )
+    given = {
+        name: value
+        for name in Settings.model_fields
+        if (value := _trim(name, environ.get(name.upper(), "")))
+    }
+    profile = PROFILES.get(given.get("mcp_profile", "").lower(), PROFILES["default"])
+    defaults = {name.lower(): value for name, value in profile.defaults.items()}
+    try:
+        settings = Settings.model_validate(defaults | given)
+    except ValidationError as error:
+        # Values are never quoted: one may be a secret.
+        problems = {
+            f"{str(e['loc'][0]).upper()}: " if e["loc"] else "": e["msg"] for e in error.errors()
+        }
+        lines = [name + text.removeprefix("Value error, ") for name, text in problems.items()]
+        raise BadSetting("Malformed setting. " + "; ".join(lines)) from None
+    settings._given = frozenset(given)
+    return settings
+
+
+def _trim(name: str, value: str) -> str:
+    """Env files saved on Windows, or read by Docker, leave a CR or quotes around a value."""
+    if name == "auth_password":
+        return value.rstrip("\r\n")
+    value = value.strip()
+    quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+    return value[1:-1] if quoted else value

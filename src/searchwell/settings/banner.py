@@ -1,0 +1,32 @@
+"""The settings that a server starts with, for its operator to read."""
+
+from collections.abc import Mapping
+from typing import get_args
+
+from pydantic import SecretStr
+
+from searchwell import __version__
+from searchwell.redaction import mask_credentials
+from searchwell.settings import Settings
+from searchwell.text import one_line
+
+
+def banner(settings: Settings, facts: Mapping[str, str]) -> str:
+    """`facts`, then the labelled settings, then any other that was set."""
+    rows = dict(facts)
+    for name, field in reversed(Settings.model_fields.items()):
+        if field.title or name in settings.model_fields_set:
+            secret = SecretStr in (field.annotation, *get_args(field.annotation))
+            rows[field.title or name.upper()] = _shown(getattr(settings, name), secret=secret)
+    width = max(map(len, rows))
+    lines = [f"{settings.profile.server_name} {__version__}"]
+    lines += [f"{key:<{width}}  {one_line(mask_credentials(value))}" for key, value in rows.items()]
+    return "\n".join(["#" * 72, *(f"# {line}" for line in lines), "#" * 72])
+
+
+def _shown(value: object, *, secret: bool) -> str:
+    if value is None or value == ():
+        return "[not set]"
+    if secret:
+        return "[set]"
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)

@@ -1,0 +1,45 @@
+"""A profile is a row of defaults, so that a predecessor's set-up runs unchanged."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Profile:
+    server_name: str  # also the User-Agent product and the robots.txt token
+    cache_ttl_means: Literal["searches", "pages"] = "searches"
+    local_store: Literal["sqlite", "memory"] = "sqlite"
+    allows_metasearch: bool = False
+    relay_tools: bool = False
+    defaults: dict[str, str] = field(default_factory=dict)
+
+
+PROFILES = {
+    "default": Profile("searchwell", allows_metasearch=True),
+    "searxng-mcp": Profile(
+        "searxng-mcp",
+        defaults={
+            "SEARXNG_URL": "http://localhost:8081",
+            "FIRECRAWL_URL": "http://localhost:3002",
+            "RERANKER_URL": "http://localhost:8787",
+            "VALKEY_URL": "redis://localhost:6381",
+            "OTEL_SERVICE_NAME": "searxng-mcp",
+        },
+    ),
+    "relay": Profile(
+        "mcp-searxng-relay",
+        cache_ttl_means="pages",
+        local_store="memory",
+        relay_tools=True,
+        defaults={
+            "CACHE_TTL_SECONDS": "300",
+            "CACHE_MAX_ENTRIES": "1000",
+            "DOMAINS_FILE": "off",
+            "RERANK_MODEL": "off",
+            "BROWSER_ENABLED": "false",
+            "FAST_PATHS": "off",
+            "ADAPTIVE_ROUTING": "false",
+            "RESPECT_ROBOTS": "false",
+        },
+    ),
+}

@@ -1,0 +1,19 @@
+from typing import Annotated, Literal
+
+from pydantic import SecretStr
+
+from searchwell.settings.fields import Group, HttpUrl, Lower, setting
+
+
+class Searching(Group):
+    """Searching"""
+
+    searxng_url: HttpUrl | None = setting(
+        None, "Your SearXNG. When set, web queries go there and nowhere else.", label="searxng"
+    )
+    auth_username: str | None = setting(None, "Basic auth for SearXNG.", label="username")
+    auth_password: SecretStr | None = setting(None, "Basic auth for SearXNG.", label="password")
+    search_backend: Annotated[Literal["searxng", "embedded"] | None, Lower] = setting(
+        None, "Unset: `searxng` when `SEARXNG_URL` is set, else `embedded`, except over HTTP."
+    )
+    domains_file: str = setting("builtin", "Domain rules: a JSON file's path, `builtin` or `off`.")

@@ -1,0 +1,89 @@
+"""Typed values over a store. A failing store costs the cache, never the call."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from searchwell.errors import StoreError
+from searchwell.store.base import Store, Usage
+from searchwell.store.flights import Flights
+from searchwell.telemetry.observe import observe
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_WARN_EVERY_SECONDS = 60
+
+
+class Cache(Generic[T]):
+    """One namespace. `ttl` gives a value's lifetime in seconds; at 0 it is not kept."""
+
+    def __init__(
+        self, store: Store, namespace: str, kind: type[T], ttl: Callable[[T], int]
+    ) -> None:
+        self._store, self._namespace, self._kind, self._ttl = store, namespace, kind, ttl
+        self._prefix = f"searchwell:{FORMAT}:{namespace}:"
+        self._flights = Flights()
+        self._quiet_until = 0.0
+
+    @cached_property
+    def _codec(self) -> TypeAdapter[T]:
+        return TypeAdapter(self._kind)
+
+    async def get(
+        self,
+        key: str,
+        make: Callable[[], Awaitable[T]],
+        *,
+        refresh: bool = False,
+        variant: Hashable = None,
+    ) -> T:
+        """The kept value, else a new one. Callers with one key and `variant` share the making."""
+        key = self._prefix + hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        if (value := await self._load(key, refresh)) is not None:
+            return value
+
+        async def make_and_keep() -> T:
+            made = await make()
+            await self._keep(key, made)
+            return made
+
+        return await self._flights.share((key, variant), make_and_keep)
+
+    async def clear(self) -> int:
+        return await self._store.clear(self._prefix)
+
+    async def usage(self) -> Usage:
+        return await self._store.usage(self._prefix)
+
+    async def _load(self, key: str, refresh: bool) -> T | None:
+        with observe("cache", namespace=self._namespace) as event:
+            value, outcome = None, "refresh" if refresh else "miss"
+            try:
+                if not refresh and (data := await self._store.get(key)) is not None:
+                    value, outcome = self._codec.validate_json(data), "hit"
+            except ValidationError:
+                outcome = "error"
+            except StoreError as error:
+                outcome = "unavailable"
+                self._warn(error)
+            event.set(outcome=outcome)
+            return value
+
+    async def _keep(self, key: str, value: T) -> None:
+        if ttl := self._ttl(value):
+            try:
+                await self._store.set(key, self._codec.dump_json(value), ttl)
+            except StoreError as error:
+                self._warn(error)
+
+    def _warn(self, error: StoreError) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _WARN_EVERY_SECONDS
+            log.warning("cache unavailable", extra={"error": str(error)})

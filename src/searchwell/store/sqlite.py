@@ -1,0 +1,163 @@
+"""A store in one SQLite file that several processes can share. The oldest entry goes first."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from searchwell.errors import StoreError
+from searchwell.store.base import MAX_RECORDS, Usage
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+_BUSY_SECONDS = 1
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Triggers keep the totals, so checking the bound costs the same at any size.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, key TEXT UNIQUE, record INTEGER, expires REAL, value BLOB);
+CREATE INDEX IF NOT EXISTS by_age ON entries (record, id);
+CREATE INDEX IF NOT EXISTS by_expiry ON entries (expires);
+CREATE TABLE IF NOT EXISTS totals (record INTEGER PRIMARY KEY, entries INTEGER, bytes INTEGER);
+INSERT OR IGNORE INTO totals VALUES (0, 0, 0), (1, 0, 0);
+CREATE TRIGGER IF NOT EXISTS added AFTER INSERT ON entries BEGIN
+    UPDATE totals SET entries = entries + 1, bytes = bytes + length(new.value)
+    WHERE record = new.record; END;
+CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON entries BEGIN
+    UPDATE totals SET entries = entries - 1, bytes = bytes - length(old.value)
+    WHERE record = old.record; END;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_UNDER_PREFIX = "NOT record AND key >= :prefix AND key < :prefix || char(1114111)"
+
+
+class SqliteStore:
+    def __init__(self, path: Path, *, max_entries: int, max_bytes: int) -> None:
+        self._path, self._max_entries, self._max_bytes = path, max_entries, max_bytes
+        # A write can wait for another process, so it has a thread. In WAL mode a read never waits.
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._writer: sqlite3.Connection | None = None
+        self._reader: sqlite3.Connection | None = None
+
+    def describe(self) -> str:
+        return f"SQLite, {self._path}"
+
+    async def get(self, key: str) -> bytes | None:
+        if self._reader is not None:
+            with suppress(sqlite3.Error):  # the writer's path below diagnoses and repairs
+                return _select(self._reader, key)
+        return await self._transact(lambda db: _select(db, key))
+
+    async def set(self, key: str, value: bytes, ttl: int) -> None:
+        await self._transact(lambda db: self._put(db, key, value, ttl, record=False))
+
+    async def update(self, key: str, change: Callable[[bytes | None], bytes], ttl: int) -> None:
+        await self._transact(
+            lambda db: self._put(db, key, change(_select(db, key)), ttl, record=True)
+        )
+
+    async def clear(self, prefix: str) -> int:
+        def clear(db: sqlite3.Connection) -> int:
+            db.execute("DELETE FROM entries WHERE expires <= ?", (time.time(),))
+            sql = f"DELETE FROM entries WHERE {_UNDER_PREFIX}"
+            return db.execute(sql, {"prefix": prefix}).rowcount
+
+        return await self._transact(clear)
+
+    async def usage(self, prefix: str) -> Usage:
+        sql = (
+            "SELECT count(*), coalesce(sum(length(value)), 0) FROM entries "
+            f"WHERE {_UNDER_PREFIX} AND expires > :now"
+        )
+        values = {"prefix": prefix, "now": time.time()}
+        return await self._transact(lambda db: Usage(*db.execute(sql, values).fetchone()))
+
+    async def aclose(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        self._thread.shutdown()
+
+    def _put(
+        self, db: sqlite3.Connection, key: str, value: bytes, ttl: int, *, record: bool
+    ) -> None:
+        now = time.time()
+        db.execute("DELETE FROM entries WHERE key = ? OR expires <= ?", (key, now))
+        if len(value) > self._max_bytes:
+            return
+        db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", (key, record, now + ttl, value))
+        bounds = record, MAX_RECORDS if record else self._max_entries, self._max_bytes
+        over = "SELECT 1 FROM totals WHERE record = ? AND (entries > ? OR bytes > ?)"
+        oldest = "DELETE FROM entries WHERE id = (SELECT min(id) FROM entries WHERE record = ?)"
+        while db.execute(over, bounds).fetchone() and db.execute(oldest, (record,)).rowcount:
+            pass
+
+    async def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            with self._writer or self._connect() as db:
+                db.execute("BEGIN IMMEDIATE")
+                return work(db)
+        except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                self._set_aside()
+            raise StoreError(
+                f"The store at {self._path} cannot be used: {error}. "
+                "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # The cache shows what was searched for, so it is private to the user.
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+        try:
+            self._prepare(db)
+        except BaseException:
+            db.close()
+            raise
+        self._reader = sqlite3.connect(self._path, timeout=0, check_same_thread=False)
+        self._writer = db
+        return db
+
+    def _prepare(self, db: sqlite3.Connection) -> None:
+        (found,) = db.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise StoreError(
+                f"The store at {self._path} was written by a newer Searchwell (format {found}). "
+                "Upgrade, or point SEARCHWELL_DATA_DIR elsewhere."
+            )
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        if found == 0:
+            db.executescript(_SCHEMA)
+
+    def _disconnect(self) -> None:
+        connections, self._reader, self._writer = (self._reader, self._writer), None, None
+        for connection in filter(None, connections):
+            connection.close()
+
+    def _set_aside(self) -> None:
+        """Keep a damaged file for its owner to salvage; the next use starts a new one."""
+        self._disconnect()
+        kept = self._path.with_suffix(".damaged")
+        for suffix in ("", "-wal", "-shm"):
+            with suppress(OSError):
+                Path(f"{self._path}{suffix}").replace(f"{kept}{suffix}")
+        log.warning("damaged store set aside", extra={"path": str(kept)})
+
+
+def _select(db: sqlite3.Connection, key: str) -> bytes | None:
+    sql = "SELECT value FROM entries WHERE key = ? AND expires > ?"
+    rows = db.execute(sql, (key, time.time())).fetchall()
+    return rows[0][0] if rows else None

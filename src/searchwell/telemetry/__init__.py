@@ -1,0 +1,1 @@
+"""`observe` marks the seams; sinks turn what it sees into logs and the like."""

@@ -1,0 +1,43 @@
+"""Events as log lines, under the names that mcp-searxng-relay's log queries expect."""
+
+import logging
+
+from searchwell.telemetry.observe import Event, Sink
+
+log = logging.getLogger(__name__)
+
+# A tool's kind: the start of its line, the argument it is about, and the facts of a success.
+_LINES = {
+    "search": ("search", "query", ("page", "results", "categories")),
+    "fetch": ("fetch", "url", ("kind", "start_index", "end_index", "total_chars")),
+    "metadata": ("metadata fetch", "url", ("has_title", "has_date")),
+}
+_FETCHED = ("url", "content_type", "bytes_raw", "chars_extracted", "extraction_truncated")
+
+
+class LogSink(Sink):
+    def finished(self, event: Event) -> None:
+        if event.name == "tool":
+            self._tool(event)
+        elif event.name == "extract" and "error" not in event.fields:
+            log.info("url fetched", extra={key: event.fields[key] for key in _FETCHED})
+        elif log.isEnabledFor(logging.DEBUG):
+            log.debug(event.name, extra=event.fields | {"request_id": event.call.request_id})
+
+    def _tool(self, event: Event) -> None:
+        fields, call = event.fields, event.call
+        what, subject, facts = _LINES.get(fields["tool_kind"], ("tool call", "", ()))
+        line = {subject: fields["arguments"].get(subject, "")} if subject else {}
+        failed = "error" in fields
+        line |= {key: fields[key] for key in (("error",) if failed else facts) if key in fields}
+        line |= {
+            "identity": call.identity,
+            "session_id": call.session_id,
+            "tool": fields["tool"],
+            "duration_ms": round(event.seconds * 1000),
+            "request_id": call.request_id,
+        }
+        if failed:
+            log.error("%s failed", what, extra=line)
+        else:
+            log.info("%s completed", what, extra=line)

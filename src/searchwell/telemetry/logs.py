@@ -1,0 +1,56 @@
+"""One line a record on stderr, as `key=value` pairs or JSON. Fields come from `extra`."""
+
+import json
+import logging
+import re
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from searchwell.redaction import Redactor
+
+_LEVELS = {"debug": 10, "info": 20, "warn": 30, "warning": 30, "error": 40, "off": 100}
+_STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
+_BARE = re.compile(r"[!#-<>-\[\]-~]+")
+# JSON leaves these as they are, yet terminals and log readers act on them.
+_STILL_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, style: str, redactor: Redactor) -> None:
+        super().__init__()
+        self._json, self._redactor = style == "json", redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        fields = {key: value for key, value in record.__dict__.items() if key not in _STANDARD}
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        line = {
+            "time": moment.replace("+00:00", "Z"),
+            "level": "WARN" if record.levelno == logging.WARNING else record.levelname,
+            "msg": self._redactor.text(record.getMessage()),
+            **{key: self._redactor.value(value) for key, value in fields.items()},
+        }
+        if self._json:
+            return _as_json(line)
+        return " ".join(f"{key}={_as_text(value)}" for key, value in line.items())
+
+
+def _as_json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return _STILL_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _as_text(value: Any) -> str:
+    text = value if isinstance(value, str) else _as_json(value)
+    return text if _BARE.fullmatch(text) else _as_json(text)
+
+
+def configure(level: str, style: str, redactor: Redactor) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter(style, redactor))
+    # Libraries log whole URLs and request bodies below WARNING.
+    logging.basicConfig(handlers=[handler], level=max(_LEVELS[level], logging.WARNING), force=True)
+    logging.getLogger("searchwell").setLevel(_LEVELS[level])
+    logging.captureWarnings(True)

@@ -1,0 +1,106 @@
+"""Tool arguments as models really send them: coerced and clamped, or refused with the fix."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from searchwell import urls
+from searchwell.domains import Pattern
+from searchwell.errors import BadArgument
+from searchwell.text import one_line
+
+MAX_QUERY_CHARS = 2000
+MAX_DOMAINS = 50
+MAX_READ_CHARS = 100_000
+
+_ALIASES = {"q": "query", "prompt": "query"}
+_NOTHING = {"", "null", "none", "undefined"}
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:\.utf-?8)?")
+_SCRIPT_REGION = {"hans": "cn", "hant": "tw"}
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="allow", coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(
+                {name: value for name, value in given.items() if cls._is_given(name, value)}
+            )
+        except ValidationError as error:
+            problems = dict.fromkeys(map(_explain, error.errors(include_input=False)))
+            raise BadArgument(" ".join(list(problems)[:5])) from None
+
+    @classmethod
+    def canonical(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """With each alias under its real name."""
+        named = dict(given)
+        for alias, name in _ALIASES.items():
+            if alias in named and name in cls.model_fields and not named.get(name):
+                named[name] = named.pop(alias)
+        return named
+
+    @classmethod
+    def _is_given(cls, name: str, value: Any) -> bool:
+        if not isinstance(value, str):
+            return value is not None
+        # "null" is a fine thing to search for.
+        required = name in cls.model_fields and cls.model_fields[name].is_required()
+        return bool(value.strip()) if required else value.strip().lower() not in _NOTHING
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    name = error["loc"][0] if error["loc"] else "arguments"
+    if error["type"] == "missing":
+        return f"{name} argument is required."
+    return f"{name}: {one_line(error['msg'].removeprefix('Value error, '))}."
+
+
+def clamped(low: int, high: int) -> AfterValidator:
+    return AfterValidator(lambda number: min(max(number, low), high))
+
+
+def up_to(high: int, *, default: int) -> AfterValidator:
+    """Below 1 means the default."""
+    return AfterValidator(lambda number: default if number < 1 else min(number, high))
+
+
+def _query(text: str) -> str:
+    if len(text) > MAX_QUERY_CHARS:
+        raise ValueError(f"over {MAX_QUERY_CHARS} characters; pass only the key words")
+    if not (line := one_line(text)):
+        raise ValueError("it holds no words")
+    return line
+
+
+def _language(text: str) -> str:
+    text = text.strip().lower()
+    if text in ("all", "auto"):
+        return text
+    if not (tag := _LANGUAGE.fullmatch(text)):
+        raise ValueError("use a code such as en, de or pt-BR, or all")
+    region = tag[3] or _SCRIPT_REGION.get(tag[2], "")
+    return f"{tag[1]}-{region.upper()}" if region.isalpha() else tag[1]
+
+
+def _items(value: Any) -> Any:
+    """A list, that list as JSON text, or its items between commas."""
+    if isinstance(value, str):
+        value = re.findall(r"""[^\s,;"']+""", value.strip().removeprefix("[").removesuffix("]"))
+    if isinstance(value, list) and len(value) > MAX_DOMAINS:
+        raise ValueError(f"give at most {MAX_DOMAINS}")
+    return [item for item in value if item] if isinstance(value, list) else value
+
+
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Words = Annotated[str, AfterValidator(_query)]
+Address = Annotated[str, AfterValidator(urls.as_typed)]
+Language = Annotated[str, AfterValidator(_language)]
+Period = Annotated[Literal["day", "week", "month", "year"], Lower]
+DomainList = Annotated[tuple[Pattern, ...], BeforeValidator(_items)]
+Offset = Annotated[int, AfterValidator(lambda number: max(number, 0))]

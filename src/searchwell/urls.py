@@ -1,0 +1,106 @@
+"""URLs, parsed once and as a browser would, so the host that is checked is the host dialled."""
+
+import re
+from dataclasses import dataclass
+
+import ada_url
+
+from searchwell.errors import BadArgument, Refused
+
+MAX_URL_CHARS = 8192
+
+_PARTS = ("href", "protocol", "username", "password", "hostname", "port", "pathname", "search")
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
+_WRAPPING = " \t\r\n\xa0\u200b\ufeff<>\"'`“”‘’"
+_TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    """An http(s) URL without its fragment. `host` is ASCII, with no brackets or final dot."""
+
+    href: str
+    scheme: str
+    host: str
+    port: int
+    path: str
+    query: str
+
+    def __str__(self) -> str:
+        return self.href
+
+    @property
+    def authority(self) -> str:
+        return self.href.split("/", 3)[2]
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    @property
+    def target(self) -> str:
+        return self.path + self.query
+
+    @property
+    def site(self) -> str:
+        return self.host.removeprefix("www.")
+
+    @property
+    def page_key(self) -> str:
+        """Equal for spellings of one page: scheme, `www.`, final slash and tracking tags aside."""
+        kept = [pair for pair in self.query[1:].split("&") if not _TRACKING.match(pair)]
+        return f"{self.authority.removeprefix('www.')}{self.path.rstrip('/')}?{'&'.join(kept)}"
+
+    def join(self, reference: str) -> "Url":
+        try:
+            return parse(ada_url.join_url(self.href, reference))
+        except ValueError:
+            raise BadArgument("The page points to an invalid URL.", quote=reference[:200]) from None
+
+
+def parse(text: str) -> Url:
+    if len(text) > MAX_URL_CHARS:
+        raise BadArgument(f"The URL is over {MAX_URL_CHARS} characters. Pass a shorter one.")
+    try:
+        parts = ada_url.parse_url(text, _PARTS)
+    except ValueError:
+        raise BadArgument("That is not a valid URL. Pass one like https://example.org/a.") from None
+    scheme = parts["protocol"][:-1]
+    if scheme not in ("http", "https"):
+        raise Refused(
+            "Only http/https URLs are supported (only http/https URLs are permitted). "
+            "Pass the page's web address."
+        )
+    if parts["username"] or parts["password"]:
+        raise Refused("The URL holds a user name or password. Pass it without the part before @.")
+    return Url(
+        href=parts["href"].partition("#")[0],
+        scheme=scheme,
+        host=parts["hostname"].strip("[]").rstrip("."),
+        port=int(parts["port"] or (443 if scheme == "https" else 80)),
+        path=parts["pathname"],
+        query=parts["search"],
+    )
+
+
+def try_parse(text: str) -> Url | None:
+    try:
+        return parse(text)
+    except (BadArgument, Refused):
+        return None
+
+
+def as_typed(text: str) -> str:
+    """A URL as people and models write it: padded, quoted, in a link, or with no scheme."""
+    text = text.strip(_WRAPPING)
+    if link := _MARKDOWN_LINK.fullmatch(text):
+        text = link[1]
+    if not text or _SCHEME.match(text):
+        return text
+    if text.startswith("/") and not text.startswith("//"):
+        return f"file://{text}"
+    text = text.removeprefix("//")
+    # A port of its own nearly always means a plain-HTTP service.
+    own_port = re.match(r"[^/?#]*:(?!443\b|8443\b)\d+(?:[/?#]|$)", text)
+    return f"{'http' if own_port else 'https'}://{text}"

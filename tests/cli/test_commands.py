@@ -1,0 +1,66 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.support.agent import found, hit
+from tests.support.programs import command
+from tests.support.web import Response, article
+
+
+@pytest.fixture(autouse=True)
+def _web(site, searxng):
+    site["/"] = article("Gears turn the shaft.", "About gears")
+    searxng["/search"] = found(hit(f"{site.url}/", "Gears"))
+
+
+def test_search_prints_plain_text_or_json(cli, site):
+    assert cli("search", "big", "gears").stdout.startswith(f"1. Gears\n   URL: {site.url}/\n")
+    assert json.loads(cli("search", "gears", "--json").stdout)["results"][0]["title"] == "Gears"
+
+
+def test_ask_reads_the_results(cli):
+    done = cli("ask", "what do gears turn?")
+    assert "Gears turn the shaft." in done.stdout
+    assert "sec:fence" not in done.stdout
+
+
+def test_read_takes_a_url_or_a_file(cli, site, tmp_path):
+    assert json.loads(cli("read", site.url, "--json").stdout)["text"] == "Gears turn the shaft."
+    (tmp_path / "a page.html").write_text(article("Saved é."), encoding="utf-8-sig")
+    assert "Saved é." in cli("read", tmp_path / "a page.html", PYTHONIOENCODING="ascii").stdout
+
+
+@pytest.mark.parametrize("target", ["missing.html", "docs/missing"])
+def test_a_mistyped_file_is_not_taken_for_a_host(cli, target):
+    done = cli("read", target)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "No such file" in done.stderr
+
+
+def test_cache_shows_its_size_and_clears(cli, site):
+    cli("read", site.url)
+    assert "fetch: 1 entry" in cli("cache").stdout
+    assert cli("cache", "clear").stdout == "Cleared 1 cache entry.\n"
+
+
+def test_a_failure_exits_non_zero(cli, searxng):
+    searxng["/search"] = Response("\x1b[2Joops", 500)
+    done = cli("search", "x")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "HTTP 500" in done.stderr
+    assert "\x1b" not in done.stderr
+
+
+def test_control_characters_never_reach_a_terminal(environment, site):
+    pty = pytest.importorskip("pty")
+    site["/"] = article("a&#27;]0;title&#7;b \x1b[2J \x9b2J &amp;#27; end", "T&#27;[2Jitle here")
+    ours, theirs = pty.openpty()
+    env = os.environ | environment(TERM="xterm")
+    subprocess.run([command(), "read", site.url], stdout=theirs, env=env, check=True)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "\x1b[1m" in shown  # our own styling
+    assert not any(code in shown for code in ("\x1b]", "\x1b[2J", "\x07", "\x9b"))

@@ -1,0 +1,85 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.agent import found, hit
+from tests.support.programs import command, missing, require
+from tests.support.web import article
+
+STANDARD = ["search", "search_and_fetch", "fetch_url", "clear_cache"]
+RELAY = ["searxng_web_search", "searxng_read_url"]
+
+
+@pytest.fixture(autouse=True)
+def _web(site, searxng):
+    site["/"], searxng["/search"] = article("歯車 turns."), found(hit(f"{site.url}/"))
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_the_python_client_searches_and_reads(spawn, site, mode):
+    async with spawn(mode=mode, PYTHONIOENCODING="cp1252") as agent:
+        assert site.url in await agent.call("search", query="gears")
+        assert "歯車 turns." in await agent.call("fetch_url", url=site.url)
+
+
+def test_the_typescript_client_searches_and_reads(environment, tmp_path):
+    node, npm = require("node", "apt-get install nodejs"), require("npm", "apt-get install npm")
+    folder = shutil.copytree(Path(__file__).parent / "typescript", tmp_path / "client")
+    if subprocess.call([npm, "install", "--no-audit", "--no-fund", "--ignore-scripts"], cwd=folder):
+        missing("the TypeScript SDK", "npm install @modelcontextprotocol/sdk")
+    env = os.environ | environment(MCP_TOOLS=None)
+    seen = json.loads(subprocess.check_output([node, "client.mjs", command()], cwd=folder, env=env))
+    assert seen["tools"] == STANDARD
+    assert "歯車 turns." in seen["page"]
+
+
+@pytest.mark.parametrize(
+    ("name", "profile", "tools"),
+    [
+        ("searchwell", {}, STANDARD),
+        ("mcp-searxng-relay", {}, RELAY),
+        ("searchwell", {"MCP_PROFILE": "searxng-mcp"}, STANDARD),
+    ],
+)
+async def test_each_profile_has_its_name_and_tools(spawn, name, profile, tools):
+    async with spawn(name, "legacy", MCP_TOOLS=None, **profile) as agent:
+        assert agent.client.server_info.name == profile.get("MCP_PROFILE", name)
+        assert await agent.tool_names() == tools
+
+
+async def test_a_tool_that_is_not_listed_cannot_be_called(connect, searxng):
+    async with connect(MCP_TOOLS="fetch_url") as agent:
+        assert "Use one of: fetch_url" in await agent.error("search", query="x")
+    assert not searxng.requests
+
+
+def test_a_library_that_prints_does_not_reach_stdout(environment, site):
+    noisy = (
+        "import sys; from searchwell.cli import main; "
+        "sys.addaudithook(lambda event, _: event == 'sqlite3.connect' and print('noise')); main()"
+    )
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "test", "version": "1"},
+    }
+    read = {"name": "fetch_url", "arguments": {"url": site.url}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": read},
+    ]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    env = os.environ | environment()
+    with subprocess.Popen([sys.executable, "-c", noisy], env=env, bufsize=0, **pipes) as server:
+        for message in messages:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [1, 2]
+        rest, log = server.communicate(timeout=60)
+    assert (rest, server.returncode) == (b"", 0)
+    assert b"noise" in log

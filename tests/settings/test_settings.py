@@ -1,0 +1,54 @@
+import pytest
+
+from searchwell.errors import BadSetting
+from searchwell.settings import load
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CACHE_TTL_SECONDS", "1h"),
+        ("MAX_BODY_BYTES", "-1"),
+        ("FENCE_ENABLED", "maybe"),
+        ("SEARXNG_URL", "localhost:8081"),
+        ("SEARXNG_URL", "http://me:hunter22/x@host"),
+        ("FETCH_ALLOWED_CIDRS", "10.0.0.0/33"),
+        ("FETCH_ALLOWED_HOSTS", "*.example.org"),
+        ("MCP_PROFILE", "other"),
+        ("USER_AGENT", "a\nX-Evil: 1"),
+    ],
+)
+def test_a_malformed_setting_is_named(name, value):
+    with pytest.raises(BadSetting, match=name) as raised:
+        load({name: value})
+    assert "hunter22" not in str(raised.value)
+
+
+def test_values_are_read_as_env_files_leave_them():
+    settings = load(
+        {"SEARXNG_URL": '"http://sx:80/"\r', "LOG_LEVEL": "WARN ", "MAX_BODY_BYTES": ""}
+    )
+    assert (settings.searxng_url, settings.log_level) == ("http://sx:80", "warn")
+    assert settings.max_body_bytes == 10_000_000
+
+
+def test_a_profile_only_supplies_defaults():
+    assert load({"MCP_PROFILE": "searxng-mcp"}).searxng_url == "http://localhost:8081"
+    assert load({"MCP_PROFILE": "relay"}).page_ttl == 300
+    assert load({"MCP_PROFILE": "relay", "CACHE_TTL_SECONDS": "9"}).page_ttl == 9
+
+
+@pytest.mark.parametrize("setting", [{"CACHE_MAX_ENTRIES": "lots"}, {"MCP_TOOLS": "serch"}])
+def test_a_malformed_setting_stops_the_start(cli, setting):
+    done = cli(**setting)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert next(iter(setting)) in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_banner_masks_secrets(cli, searxng):
+    url = searxng.url.replace("://", "://me:url-secret@")
+    log = cli(SEARXNG_URL=url, AUTH_PASSWORD="env-secret", FETCH_PROXY=url, LOG_LEVEL="off").stderr
+    assert all(line.startswith("#") for line in log.splitlines())
+    assert "[set]" in log
+    assert "-secret" not in log

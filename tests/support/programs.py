@@ -1,0 +1,48 @@
+"""Real programs: missing ones skip on a user's machine, and fail in CI."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+
+def missing(what, install):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}: {install}")
+
+
+def require(program, install):
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return shutil.which(program, path=path) or missing(program, install)
+
+
+def command(name="searchwell"):
+    return shutil.which(name, path=Path(sys.executable).parent)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def listening(arguments, port, **options):
+    """Run a server until the block ends."""
+    process = subprocess.Popen(arguments, stdin=subprocess.DEVNULL, **options)
+    try:
+        give_up = time.monotonic() + 90
+        while True:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            assert process.poll() is None and time.monotonic() < give_up, f"{arguments} is not up"
+            time.sleep(0.05)
+        yield process
+    finally:
+        process.kill()
+        process.wait()

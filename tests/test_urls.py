@@ -1,0 +1,25 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchwell import urls
+from searchwell.text import scrub
+
+PIECES = ["http://", "https:", "//", "\\", "@", ":", "80", ".", "a", "É", "%", "[", "]", "#", "?"]
+TYPED = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
+
+
+@given(TYPED)
+def test_any_text_is_refused_or_parses_to_a_stable_ascii_url(text):
+    if url := urls.try_parse(urls.as_typed(text)):
+        assert urls.parse(url.href) == url
+        assert url.href.isascii()
+        assert scrub(url.href) == url.href
+        assert not any(character.isspace() for character in url.target + url.authority)
+
+
+def test_a_backslash_ends_the_host_as_in_a_browser():
+    assert urls.parse("http://a.example\\@b.example/").host == "a.example"
+
+
+def test_a_bare_host_gets_https():
+    assert urls.as_typed(" example.org/a ") == "https://example.org/a"

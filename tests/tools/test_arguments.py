@@ -1,0 +1,84 @@
+import json
+import re
+
+import pytest
+
+from tests.support.agent import found, hit
+from tests.support.web import article
+
+
+@pytest.fixture(autouse=True)
+def _results(searxng):
+    searxng["/search"] = found(*(hit(f"https://a.example/{n}") for n in range(30)))
+
+
+@pytest.mark.parametrize(("given", "count"), [("7", 7), (7.0, 7), (99, 20), (0, 5), (None, 5)])
+async def test_counts_are_coerced_and_clamped(agent, given, count):
+    assert (await agent.call("search", query="x", num_results=given)).count("URL:") == count
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name", "sent"),
+    [
+        *(
+            ({"query": "x", "time_range": v}, "time_range", None)
+            for v in (None, "null", "", "None")
+        ),
+        ({"query": "x", "time_range": " Week"}, "time_range", "week"),
+        ({"query": "x", "language": "EN"}, "language", "en"),
+        ({"query": "x", "language": "en_US"}, "language", "en-US"),
+        ({"query": "x", "language": "zh-Hans"}, "language", "zh-CN"),
+        ({"q": "gears"}, "q", "gears"),
+        ({"prompt": " big\ngears "}, "q", "big gears"),
+        ({"query": "null"}, "q", "null"),
+        ({"query": 1984}, "q", "1984"),
+    ],
+)
+async def test_loose_values_are_understood(agent, searxng, arguments, name, sent):
+    await agent.call("search", **arguments)
+    assert searxng.requests[0].params.get(name) == sent
+
+
+@pytest.mark.parametrize("form", ["  {}\n", "<http://{}>", "[a](http://{})", '"http://{}"'])
+async def test_a_url_is_understood_as_typed(agent, site, form):
+    site["/a"] = article("Hello.")
+    assert "Hello." in await agent.call("fetch_url", url=form.format(f"127.0.0.1:{site.port}/a"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ({"query": " "}, "query argument is required"),
+        ({"query": "x" * 2001}, "over 2000 characters"),
+        ({"query": "x", "time_range": "hour"}, "'day', 'week', 'month' or 'year'"),
+        ({"query": "x", "language": "english"}, "such as en"),
+        ({"query": "x", "num_results": "many"}, "num_results: Input should be a valid integer"),
+        ({"query": "x", "include_domains": ["not a host"]}, "is not a domain"),
+    ],
+)
+async def test_a_bad_value_gets_the_good_ones(agent, searxng, arguments, advice):
+    assert advice in await agent.error("search", **arguments)
+    assert not searxng.requests
+
+
+async def test_an_unknown_argument_is_pointed_out(agent):
+    assert "ignored unknown arguments: limit" in await agent.call("search", query="x", limit=3)
+
+
+async def test_schemas_are_flat_and_tools_are_described(agent):
+    for tool in (await agent.client.list_tools()).tools:
+        assert tool.title
+        assert tool.annotations.read_only_hint is (tool.name != "clear_cache")
+        assert tool.output_schema is None
+        banned = r'"(anyOf|allOf|\$ref|exclusiveMinimum|format|pattern|maxLength)":'
+        assert not re.search(banned, json.dumps(tool.input_schema))
+        assert all(isinstance(p["type"], str) for p in tool.input_schema["properties"].values())
+
+
+async def test_the_default_tool_list_is_small(connect):
+    async with connect(MCP_TOOLS=None) as agent:
+        tools = (await agent.client.list_tools()).tools
+    assert (
+        len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools]))
+        < 5500
+    )
