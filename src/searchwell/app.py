@@ -8,7 +8,7 @@ from typing import Any
 
 from searchwell.domains import Domains
 from searchwell.extract.extractor import Extractor
-from searchwell.keys import SigningKey
+from searchwell.keys import SigningKey, signing_key
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.net.egress import Egress
 from searchwell.read.build import build_reader
@@ -61,7 +61,7 @@ async def open_app(
     """A one-shot command is not `serving`, so it starts no background work."""
     _warn_of_wider_reach(settings)
     async with AsyncExitStack() as stack:
-        key = SigningKey.generate()
+        key = signing_key(settings)
         telemetry = await build_telemetry(settings, stack, key=key, serving=serving)
         domains = Domains(settings.domains_file)
         store = build_store(settings)

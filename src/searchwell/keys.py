@@ -5,6 +5,8 @@ import hashlib
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from searchwell.settings import Settings
+
 
 class SigningKey:
     def __init__(self, private: Ed25519PrivateKey) -> None:
@@ -19,3 +21,7 @@ class SigningKey:
 
     def sign(self, message: bytes) -> str:
         return base64.b64encode(self._private.sign(message)).decode()
+
+
+def signing_key(settings: Settings) -> SigningKey:
+    return SigningKey.generate()

@@ -7,16 +7,33 @@ from pydantic import SecretStr, ValidationError
 
 from searchwell import __version__
 from searchwell.errors import BadSetting
+from searchwell.settings.browsing import Browsing
+from searchwell.settings.cascade import Cascade
 from searchwell.settings.extracting import Extracting
 from searchwell.settings.fetching import Fetching
 from searchwell.settings.general import General
+from searchwell.settings.observing import Observing
 from searchwell.settings.profiles import PROFILES
+from searchwell.settings.ranking import Ranking
 from searchwell.settings.searching import Searching
 from searchwell.settings.serving import Serving
 from searchwell.settings.storing import Storing
+from searchwell.settings.summarising import Summarising
 
 
-class Settings(General, Searching, Fetching, Extracting, Storing, Serving):
+class Settings(
+    General,
+    Searching,
+    Ranking,
+    Summarising,
+    Fetching,
+    Cascade,
+    Browsing,
+    Extracting,
+    Storing,
+    Serving,
+    Observing,
+):
     # Fields that the operator set, as against those that a profile filled in.
     _given: frozenset[str] = frozenset()
 

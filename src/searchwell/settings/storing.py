@@ -1,4 +1,6 @@
-from searchwell.settings.fields import Group, setting
+from typing import Annotated
+
+from searchwell.settings.fields import Group, setting, url_of
 
 
 class Storing(Group):
@@ -17,3 +19,6 @@ class Storing(Group):
         10_000, "Entries kept in SQLite or memory.", label="cache entries", gt=0
     )
     cache_max_bytes: int = setting(256_000_000, "Bytes kept in SQLite or memory.", gt=0)
+    valkey_url: Annotated[str, url_of("redis", "rediss", "valkey", "valkeys")] | None = setting(
+        None, "A Valkey or Redis that replicas share for the cache, domain records and limits."
+    )

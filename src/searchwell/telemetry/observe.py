@@ -75,7 +75,7 @@ _current: ContextVar[Event | None] = ContextVar("event", default=None)
 
 class Telemetry:
     def __init__(self, sinks: Sequence[Sink], redactor: Redactor) -> None:
-        self.sinks = sinks
+        self.sinks = list(sinks)
         self.redactor = redactor
 
     @contextmanager

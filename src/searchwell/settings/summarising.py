@@ -1,0 +1,5 @@
+from searchwell.settings.fields import Group
+
+
+class Summarising(Group):
+    """Ollama"""
