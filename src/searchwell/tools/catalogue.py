@@ -9,7 +9,7 @@ from searchwell.tools.core import Core
 from searchwell.tools.tool import Tool
 
 _STANDARD = (search.search, research.search_and_fetch, fetch.fetch_url, cache.clear_cache)
-_RELAY = (relay.searxng_web_search, relay.searxng_read_url)
+_RELAY = (relay.searxng_web_search, relay.searxng_read_url, relay.searxng_url_metadata)
 
 
 def every_tool(core: Core) -> list[Tool[Any]]:

@@ -1,5 +1,6 @@
 """mcp-searxng-relay's tools."""
 
+import json
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -23,6 +24,9 @@ from searchwell.tools.core import Core
 from searchwell.tools.tool import Answer, Tool
 
 _Joined = BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list) else v)
+
+# As Go writes JSON, which also leaves the fence nothing to escape.
+_GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "&<>"}
 
 
 class WebSearchArguments(Arguments):
@@ -90,4 +94,22 @@ def searxng_read_url(core: Core) -> Tool[ReadArguments]:
         ReadArguments,
         handle,
         "fetch",
+    )
+
+
+def searxng_url_metadata(core: Core) -> Tool[UrlArguments]:
+    async def handle(arguments: UrlArguments) -> Answer:
+        document = await core.reader.read(arguments.url, refresh=arguments.force_refresh)
+        known = views.metadata(document)
+        text = json.dumps(known, ensure_ascii=False, separators=(",", ":")).translate(_GO_ESCAPES)
+        facts = {"has_title": "title" in known, "has_date": "date" in known}
+        return Answer(text, arguments.url, "data", value=known, facts=facts)
+
+    return Tool(
+        "searxng_url_metadata",
+        "Describe a page",
+        "Get a page's title, author, date and description as JSON, without its text.",
+        UrlArguments,
+        handle,
+        "metadata",
     )
