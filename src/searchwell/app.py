@@ -21,6 +21,7 @@ from searchwell.store.base import Store
 from searchwell.telemetry.build import build_telemetry
 from searchwell.telemetry.observe import Telemetry
 from searchwell.tools.core import Core
+from searchwell.tools.guard import Guard
 from searchwell.tools.tool import Tool
 from searchwell.tools.toolbox import Toolbox
 
@@ -41,6 +42,7 @@ class App:
             tools,
             telemetry=self.telemetry,
             key=self.key if fenced and self.settings.fence_enabled else None,
+            guard=Guard(self.settings.secret_guard, self.telemetry.redactor),
             seconds=self.settings.tool_timeout_seconds,
         )
 

@@ -1,12 +1,23 @@
-"""Keeps secrets out of logs, events and errors."""
+"""Finds secrets in text, for the guard on what leaves and for logs, events and errors."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from urllib.parse import unquote_plus
+
+from searchwell import credentials
+from searchwell.credentials import Secret
 
 MASK = "[redacted]"
+_OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s?#]{1,512}@")
+_PIECE = re.compile(r"[^\s&?#/]+")
+# A token may hold any character, so it is looked for between wider and narrower delimiters.
+_LONG_WORDS = [
+    re.compile(pattern)
+    for pattern in (r"\S{32,}", r"""[^\s"'`,;:&?#()<>]{32,}""", r"[\w+/-]{32,}=*", r"[\w-]{32,}")
+]
 
 
 def mask_credentials(text: str) -> str:
@@ -15,12 +26,38 @@ def mask_credentials(text: str) -> str:
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted({s for s in secrets if len(s) >= _SHORTEST}, key=len, reverse=True)
+        own = {secret for secret in secrets if len(secret) >= _SHORTEST}
+        # Refusing a query for a password like "searxng" would break searches and give it away.
+        self._words = {secret for secret in own if secret.isalpha() and len(secret) < 12}
+        self._own = [re.compile(re.escape(secret)) for secret in own - self._words]
+        self._recognisers: list[Callable[[str], bool]] = []
+
+    def also_secret(self, recognises: Callable[[str], bool]) -> None:
+        """For secrets kept only as digests. It is asked about words of 32 characters or more."""
+        self._recognisers.append(recognises)
+
+    def find(self, text: str) -> list[Secret]:
+        found = list(self._find(text))
+        if "%" in text or "+" in text:
+            for piece in _PIECE.finditer(text):
+                if (decoded := unquote_plus(piece[0])) != piece[0]:
+                    found += (Secret(*piece.span(), hidden.kind) for hidden in self._find(decoded))
+        return sorted(found)
+
+    def _find(self, text: str) -> Iterator[Secret]:
+        yield from credentials.find(text)
+        for pattern in self._own:
+            yield from (Secret(*match.span(), _OWN) for match in pattern.finditer(text))
+        for recognises in self._recognisers if len(text) >= 32 else ():
+            words = (word for pattern in _LONG_WORDS for word in pattern.finditer(text))
+            yield from (Secret(*word.span(), _OWN) for word in words if recognises(word[0]))
 
     def text(self, text: str) -> str:
-        text = mask_credentials(text)
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
+        if len(text) < _SHORTEST:
+            return text
+        text = mask_credentials(masked(text, self.find(text)))
+        for word in self._words:
+            text = text.replace(word, MASK)
         return text
 
     def value(self, value: Any) -> Any:
@@ -32,3 +69,12 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self.value(item) for item in value]
         return value
+
+
+def masked(text: str, secrets: list[Secret]) -> str:
+    parts, done = [], 0
+    for start, end, _ in secrets:
+        if start >= done:
+            parts += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join(parts) + text[done:]

@@ -13,11 +13,13 @@ from searchwell.keys import SigningKey
 from searchwell.telemetry.observe import Call, Telemetry
 from searchwell.text import one_line, scrub
 from searchwell.tools.fence import fence
+from searchwell.tools.guard import Guard
 from searchwell.tools.tool import Answer, Tool
 
 log = logging.getLogger(__name__)
 
 _MAX_NESTING = 8
+MAX_ARGUMENT_CHARS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,18 +38,27 @@ class Toolbox:
         *,
         telemetry: Telemetry,
         key: SigningKey | None,
+        guard: Guard,
         seconds: float,
     ) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self._telemetry, self._key, self._seconds = telemetry, key, seconds
+        self._guard = guard
 
     async def invoke(self, name: str, arguments: Mapping[str, Any], call: Call) -> Reply:
         tool = self.tools.get(name)
         arguments = _shallow(tool.arguments.canonical(arguments) if tool else dict(arguments))
+        if oversized := len(repr(arguments)) + len(name) > MAX_ARGUMENT_CHARS:
+            name, arguments = name[:100], {}  # too much to scan for secrets, so none is recorded
         about = {"tool": name, "tool_kind": tool.kind if tool else "", "arguments": arguments}
         try:
             with self._telemetry.observe("tool", call, **about) as event:
                 try:
+                    if oversized:
+                        raise BadArgument(
+                            f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters. "
+                            "Pass only the key words, or the URL."
+                        )
                     answer = await self._run(tool, arguments, call)
                     reply = Reply(self._sealed(answer), answer)
                     event.set(**answer.facts)
@@ -62,6 +73,7 @@ class Toolbox:
     async def _run(self, tool: Tool[Any] | None, given: Mapping[str, Any], call: Call) -> Answer:
         if tool is None:
             raise BadArgument(f"There is no such tool here. Use one of: {', '.join(self.tools)}.")
+        given, removed = self._guard.screen(given)
         arguments = tool.arguments.parse(given)
         seconds = tool.seconds or self._seconds
         call.deadline = time.monotonic() + seconds
@@ -81,7 +93,8 @@ class Toolbox:
                 f"Searchwell hit an internal error ({type(error).__name__}). Try something else; "
                 f"the operator can find request {call.request_id} in the log."
             ) from error
-        return _noting_ignored(answer, list(arguments.model_extra or ()))
+        answer = _noting(answer, "ignored unknown arguments", list(arguments.model_extra or ()))
+        return _noting(answer, "taken out before sending", removed)
 
     def _sealed(self, answer: Answer) -> str:
         text = scrub(answer.text)
@@ -106,10 +119,10 @@ def _shallow(value: Any, depth: int = _MAX_NESTING) -> Any:
     return value
 
 
-def _noting_ignored(answer: Answer, names: list[str]) -> Answer:
+def _noting(answer: Answer, what: str, names: list[str]) -> Answer:
     if not names or answer.type == "data":
         return answer
-    note = f"[ignored unknown arguments: {one_line(', '.join(names), 200)}]"
+    note = f"[{what}: {one_line(', '.join(names), 200)}]"
     return replace(answer, text=f"{answer.text}\n\n{note}")
 
 

@@ -1,0 +1,88 @@
+"""What well-known secrets look like.
+
+Shapes only, never entropy: commit hashes, UUIDs and URL signatures look as random as any key.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+_TOKENS = {
+    # A signed download URL names its key; the signature, not the name, is what grants access.
+    "an AWS access key": r"(?<!Credential=)(?<!AccessKeyId=)A[KS]IA[A-Z2-7]{16}\b",
+    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}",
+    "a GitLab token": r"glpat-[\w-]{20,}",
+    "an API key": r"sk-(?:proj|ant|svcacct|admin|or)-(?=[\w-]{0,40}\d)[\w-]{40,}"
+    r"|sk-[A-Za-z0-9]{32,}",
+    "a Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{32,}",
+    "a Slack token": r"xox[abeprs]-\d[\w-]{20,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Google key": r"AIza[\w-]{35}|ya29\.[\w-]{50,}|GOCSPX-[\w-]{28}",
+    "a Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
+    "a package registry token": r"npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|dckr_pat_[\w-]{27}",
+    "a SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
+    "a Vault token": r"hv[sb]\.[\w-]{24,}",
+    "a Tailscale key": r"tskey-[a-z]+-\w+-\w{20,}",
+    # As `jwt=` or `token=` in a URL, it is how some hosts sign a download.
+    "a JSON web token": r"(?<![?&]jwt=)(?<![?&]token=)eyJ[\w-]{8,999}\.eyJ[\w-]{8,}\.[\w-]{16,}",
+}
+_KINDS = list(_TOKENS)
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?=[AGSdeghnprstwxy])(?:"
+    + "|".join(f"({p})" for p in _TOKENS.values())
+    + ")",
+    re.ASCII,
+)
+# Each is tried only when its clue is in the lower-cased text. The group is the secret.
+_IN_CONTEXT = [
+    (clue, kind, re.compile(pattern, re.IGNORECASE | re.DOTALL))
+    for clue, kind, pattern in (
+        (
+            "private key",
+            "a private key",
+            r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+            r"(?=.{0,200}?[A-Z0-9+/]{32}).*?(?:-----END [A-Z ]{0,40}-----|$))",
+        ),
+        ("@", "a password in a connection string", r"://[^\s:/?#@]{0,256}:([^\s/?#]{1,256})@"),
+        (
+            "password=",
+            "a password in a connection string",
+            r"(?:host|server|user|uid|dbname|database|source|jdbc)\b[^\n]{0,200}?[\s;?&]"
+            r"password=([^\s;&]+)",
+        ),
+        ("pwd=", "a password in a connection string", r"; ?pwd=([^\s;]+)"),
+        ("accountkey=", "an Azure storage key", r"AccountKey=([A-Z0-9+/]{40,}=*)"),
+        (
+            "secret_access_key",
+            "an AWS secret key",
+            r"secret_access_key\W{1,5}([A-Z0-9+/]{40})(?![A-Z0-9+/])",
+        ),
+        (
+            "authorization",
+            "an Authorization header",
+            r"authorization\W{1,5}(?:bearer|basic|token) ((?=\S{0,60}[\d=])[\w.~+/-]{16,}=*)",
+        ),
+    )
+]
+_PLACEHOLDER = re.compile(
+    r"(?:(?:my|your|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token|none|null)"
+    r"|[<{\[$%*].*[>}\]%*]|\$[A-Z_]+|.*(?:example(?:key)?|x{8}.*)|[x*.]+",
+    re.IGNORECASE,
+)
+
+
+def find(text: str) -> Iterator[Secret]:
+    for match in _TOKEN.finditer(text):
+        if not _PLACEHOLDER.fullmatch(match[0][:200]):
+            yield Secret(*match.span(), _KINDS[(match.lastindex or 1) - 1])
+    lowered = text.lower()
+    for clue, kind, pattern in _IN_CONTEXT:
+        for match in pattern.finditer(text) if clue in lowered else ():
+            if len(match[1]) > 50 or not _PLACEHOLDER.fullmatch(match[1]):
+                yield Secret(*match.span(1), kind)

@@ -1,0 +1,86 @@
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.web import article
+
+# Built from parts, so that secret scanners pass over this file.
+BODY = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+GITHUB, AWS = "ghp" + f"_{BODY}", "AKIA" + "Q2W3E4R5T6Y7U2I3"
+JWT = f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.{BODY}"
+PEM = "-----BEGIN RSA " + "PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("query", "secret", "kind"),
+    [
+        (f"401 Bad credentials GITHUB_TOKEN={GITHUB}", GITHUB, "GitHub token"),
+        (f"InvalidAccessKeyId {AWS}", AWS, "AWS access key"),
+        (f"invalid x-api-key sk-ant-api03-{BODY}", BODY, "API key"),
+        (f"jwt expired {JWT}", JWT, "JSON web token"),
+        (f"bad key {PEM}\n{BODY}\n{BODY}", BODY, "private key"),
+        ("refused postgres://app:t0p-Gear@db:5432/app", "t0p-Gear", "password"),
+        ("login failed Server=db;User Id=sa;Password=t0p-Gear;", "t0p-Gear", "password"),
+        (f"curl -H 'Authorization: Bearer {BODY}'", BODY, "Authorization header"),
+        ("why is our-own-pass1 refused", "our-own-pass1", "server's own"),
+    ],
+)
+async def test_a_secret_is_neither_sent_nor_logged(connect, searxng, caplog, query, secret, kind):
+    async with connect(AUTH_PASSWORD="our-own-pass1") as agent:
+        error = await agent.error("search", query=query)
+    assert kind in error
+    assert "call again" in error
+    assert not searxng.requests
+    assert "search failed" in caplog.messages
+    assert secret not in error + repr([vars(r) for r in caplog.records if "searchwell" in r.name])
+
+
+@pytest.mark.parametrize("tail", [GITHUB, quote("redis://:t0p-Gear@db", safe="")])
+async def test_a_secret_in_a_url_is_stopped(agent, site, tail):
+    assert "nothing was sent" in await agent.error("fetch_url", url=f"{site.url}/?d={tail}")
+    assert not site.requests
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "revert 3f786850e387550fdab836ed7e6dc881de23001b",
+        "550e8400-e29b-41d4-a716-446655440000 not found",
+        "sk-learn-pipeline-with-custom-transformers-and-grid-search-2026",
+        "postgres://user:password@localhost:5432/db format",
+        "mysql://root:${DB_PASSWORD}@db not expanded",
+        f"{PEM} invalid format",
+        "AKIAIOSFODNN7EXAMPLE in the docs",
+        "searxng limiter",
+    ],
+)
+async def test_look_alikes_pass(connect, searxng, query):
+    async with connect(AUTH_PASSWORD="searxng") as agent:
+        await agent.call("search", query=query)
+    assert searxng.requests[0].params["q"] == query
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [f"X-Amz-Credential={AWS}%2F20260101%2Fs3&X-Amz-Signature={'3f' * 32}", f"jwt={JWT}"],
+)
+async def test_a_signed_download_url_passes(agent, site, signature):
+    site["/file"] = article("Signed.")
+    assert "Signed." in await agent.call("fetch_url", url=f"{site.url}/file?{signature}")
+
+
+@pytest.mark.parametrize(("mode", "sent"), [("redact", "bad [redacted]"), ("off", f"bad {GITHUB}")])
+async def test_the_other_modes(connect, searxng, mode, sent):
+    async with connect(SECRET_GUARD=mode) as agent:
+        text = await agent.call("search", query=f"bad {GITHUB}")
+    assert searxng.requests[0].params["q"] == sent
+    assert ("taken out before sending: a GitHub token" in text) is (mode == "redact")
+
+
+async def test_a_token_known_only_by_digest_is_recognised(agent):
+    agent.app.telemetry.redactor.also_secret(lambda word: word == BODY)
+    assert "server's own" in await agent.error("search", query=f"what is token={BODY}?")
+
+
+async def test_huge_arguments_are_refused_unread(agent):
+    assert "over 100,000 characters" in await agent.error("search", query="x" * 200_000)
