@@ -2,8 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    aclosing,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakValueDictionary
@@ -12,7 +18,7 @@ import httpcore2
 import httpx2
 
 from searchwell.errors import BadArgument, Unavailable
-from searchwell.net import wire
+from searchwell.net import tunnel, wire
 from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
 from searchwell.net.policy import Policy
 from searchwell.settings import Settings
@@ -20,7 +26,7 @@ from searchwell.telemetry.observe import current_call
 from searchwell.urls import Url
 
 MAX_REDIRECTS = 10
-_TIMEOUTS = {"timeout": {"connect": 8.0}}  # the caller's deadline bounds the rest
+_CONNECT_SECONDS = 8.0  # the caller's deadline bounds the rest
 _FAILURES = (
     httpcore2.NetworkError,
     httpcore2.TimeoutException,
@@ -54,15 +60,18 @@ class Egress:
         self._sites: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     @cached_property
+    def _proxy(self) -> httpcore2.Proxy | None:
+        if not self._settings.fetch_proxy:
+            return None
+        given = httpx2.Proxy(self._settings.fetch_proxy)
+        return httpcore2.Proxy(str(given.url), auth=given.raw_auth)
+
+    @cached_property
     def _pool(self) -> httpcore2.AsyncConnectionPool:
-        proxy = None
-        if self._settings.fetch_proxy:
-            given = httpx2.Proxy(self._settings.fetch_proxy)
-            proxy = httpcore2.Proxy(str(given.url), auth=given.raw_auth)
         return httpcore2.AsyncConnectionPool(
             ssl_context=wire.tls_context(),
-            proxy=proxy,
-            network_backend=None if proxy else self.dialer,
+            proxy=self._proxy,
+            network_backend=None if self._proxy else self.dialer,
             max_connections=None,
             max_keepalive_connections=20,
             keepalive_expiry=15,
@@ -104,13 +113,51 @@ class Egress:
         )
 
     @asynccontextmanager
+    async def relay(
+        self, method: bytes, url: Url, headers: Sequence[tuple[bytes, bytes]], body: bytes
+    ) -> AsyncIterator[httpcore2.Response]:
+        """Pass on one request of the browser's as it is. The browser follows redirects itself."""
+        await self._admit(url)
+        with self._explained():
+            async with self._send(method, url, headers, body or None) as raw:
+                yield raw
+
+    @asynccontextmanager
+    async def connect(self, url: Url) -> AsyncIterator[httpcore2.AsyncNetworkStream]:
+        """A bare stream to the URL's host and port, for the browser's TLS and WebSockets."""
+        await self._admit(url)
+        with self._explained():
+            if self._proxy:
+                async with tunnel.through(self._proxy, url, _CONNECT_SECONDS) as stream:
+                    yield stream
+            else:
+                stream = await self.dialer.connect_tcp(url.host, url.port, _CONNECT_SECONDS)
+                async with aclosing(stream):
+                    yield stream
+
+    async def _admit(self, url: Url) -> None:
+        if self._proxy:
+            await self.vet(url)
+        else:  # the dialer checks the address
+            self.policy.check_name(url.host)
+        current_call().hosts.add(url.host)
+
+    def _send(
+        self,
+        method: bytes,
+        url: Url,
+        headers: Sequence[tuple[bytes | str, bytes | str]],
+        body: bytes | None = None,
+    ) -> AbstractAsyncContextManager[httpcore2.Response]:
+        target = httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target)
+        timeouts = {"timeout": {"connect": _CONNECT_SECONDS}}
+        return self._pool.stream(method, target, headers=headers, content=body, extensions=timeouts)
+
+    @asynccontextmanager
     async def _request(
         self, url: Url, headers: Mapping[str, str]
     ) -> AsyncIterator[httpx2.Response]:
-        if self._settings.fetch_proxy:
-            await self.vet(url)
-        else:
-            self.policy.check_name(url.host)
+        await self._admit(url)
         sent = {
             "Host": url.authority,
             "User-Agent": self._settings.agent,
@@ -118,12 +165,10 @@ class Egress:
             "Accept-Encoding": "gzip, deflate",
             **headers,
         }
-        target = httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target)
         turn = asyncio.Semaphore(self._settings.fetch_site_concurrency)
-        current_call().hosts.add(url.host)
         async with (
             self._sites.setdefault(f"{url.site}:{url.port}", turn),
-            self._pool.stream("GET", target, headers=[*sent.items()], extensions=_TIMEOUTS) as raw,
+            self._send(b"GET", url, [*sent.items()]) as raw,
         ):
             yield httpx2.Response(raw.status, headers=raw.headers, stream=_Body(raw))
 

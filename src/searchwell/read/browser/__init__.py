@@ -1,0 +1,1 @@
+"""A local Chromium. Only this package imports the `browser` extra, and only on first use."""

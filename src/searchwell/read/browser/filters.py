@@ -1,0 +1,119 @@
+"""Ad and tracker lists, kept on disk and renewed in the background."""
+
+import asyncio
+import hashlib
+import logging
+import os
+import time
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+import adblock
+import httpx2
+
+from searchwell.errors import Unavailable
+from searchwell.net.service import Service
+from searchwell.settings import Settings
+from searchwell.urls import Url
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 600
+_DOWNLOAD_SECONDS = 60
+_RULES_AT_ONCE = 2000  # the engine holds the interpreter while it parses
+_KINDS = {"document": "sub_frame", "fetch": "xhr", "eventsource": "xhr"}
+
+
+class Filters:
+    def __init__(self, settings: Settings) -> None:
+        folder = settings.cache_dir / "filters-v1"
+        self._files = {
+            url: folder / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.txt"
+            for url in (() if settings.adblock_disable else settings.adblock_filters_url)
+        }
+        self._lifetime = settings.adblock_refresh_hours * 3600
+        self._built_from: dict[str, float] = {}  # when each file was saved
+        self._engine: adblock.Engine | None = None
+        self._updating: asyncio.Task[None] | None = None
+        self._next_update = 0.0
+
+    def blocks(self, url: Url, page: Url, kind: str) -> bool:
+        if self._engine is None:
+            return False
+        return self._engine.check_network_urls(url.href, page.href, _KINDS.get(kind, kind)).matched
+
+    def update_soon(self) -> None:
+        """No read waits for this: a page meets the lists that are ready by then."""
+        if time.monotonic() >= self._next_update and (not self._updating or self._updating.done()):
+            self._updating = asyncio.create_task(self._update())
+
+    async def aclose(self) -> None:
+        if self._updating:
+            self._updating.cancel()
+            await asyncio.wait([self._updating])
+
+    async def _update(self) -> None:
+        self._next_update = time.monotonic() + min(self._lifetime, RETRY_SECONDS)
+        saved = await asyncio.to_thread(self._saved_at)
+        if saved != self._built_from:
+            await self._build({})
+        stale = [url for url in self._files if time.time() - saved.get(url, 0) > self._lifetime]
+        lists = await asyncio.gather(*map(self._renew, stale))
+        if fresh := {url: body for url, body in zip(stale, lists, strict=True) if body}:
+            await self._build(fresh)
+
+    def _saved_at(self) -> dict[str, float]:
+        times = {}
+        for url, file in self._files.items():
+            with suppress(OSError):
+                times[url] = file.stat().st_mtime
+        return times
+
+    async def _renew(self, url: str) -> bytes | None:
+        body = None
+        try:
+            body = await _download(url)
+            await asyncio.to_thread(_save, self._files[url], body)
+        except Unavailable as error:
+            log.warning("a filter list was not downloaded", extra={"error": error.in_full()})
+        except OSError as error:
+            log.warning("a filter list was not saved", extra={"error": str(error)})
+        return body
+
+    async def _build(self, fresh: dict[str, bytes]) -> None:
+        self._built_from = await asyncio.to_thread(self._saved_at)
+        rules = adblock.FilterSet()
+        for url, file in self._files.items():
+            with suppress(OSError):
+                body = fresh.get(url) or await asyncio.to_thread(file.read_bytes)
+                lines = body.decode("utf-8-sig", "replace").splitlines()
+                for start in range(0, len(lines), _RULES_AT_ONCE):
+                    rules.add_filters(
+                        lines[start : start + _RULES_AT_ONCE], rule_types="networkonly"
+                    )
+                    await asyncio.sleep(0)
+        self._engine = adblock.Engine(rules)
+
+
+async def _download(url: str) -> bytes:
+    service = Service(
+        "A filter list", url, setting="ADBLOCK_FILTERS_URL", timeout=_DOWNLOAD_SECONDS
+    )
+    async with aclosing(service):
+        reply = await service.request("GET", "", params=httpx2.URL(url).params or None)
+    # A captive portal's page must not replace a good list.
+    if reply.status != 200 or reply.body.lstrip()[:1] in (b"", b"<"):
+        raise Unavailable(
+            f"{service.url} answered HTTP {reply.status} with no list. Check ADBLOCK_FILTERS_URL."
+        )
+    return reply.body
+
+
+def _save(file: Path, body: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(f".{os.getpid()}")
+    try:
+        draft.write_bytes(body)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,104 @@
+"""Lends out fresh contexts of one Chromium, which runs only while it is wanted and well."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from playwright.async_api import BrowserContext
+
+from searchwell.errors import Busy
+from searchwell.net.proxy import Proxy
+from searchwell.read.browser.chromium import ANSWER_SECONDS, Chromium, running
+from searchwell.settings import Settings
+
+T = TypeVar("T")
+
+WAITING_PER_PAGE = 4
+
+
+class Pool:
+    """Starting and closing run in tasks of their own: a cancelled call leaves nothing half done."""
+
+    def __init__(self, path: str, settings: Settings) -> None:
+        self._path, self._settings = path, settings
+        self._turns = asyncio.Semaphore(settings.browser_max_pages)
+        self._users = 0
+        self._changing = asyncio.Lock()
+        self._chromium: Chromium | None = None
+        self._stack = AsyncExitStack()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._idle: asyncio.TimerHandle | None = None
+
+    @asynccontextmanager
+    async def context(self, proxy: Proxy) -> AsyncIterator[BrowserContext]:
+        if self._users >= self._settings.browser_max_pages * (1 + WAITING_PER_PAGE):
+            raise Busy("Too many pages are waiting for the browser. Try again shortly.")
+        self._users += 1
+        if self._idle:
+            self._idle.cancel()
+        try:
+            await self._turns.acquire()
+        except asyncio.CancelledError:
+            self._leave()
+            raise
+        opening = self._spawn(self._open(proxy))
+        try:
+            yield await asyncio.shield(opening)
+        finally:
+            self._spawn(self._give_back(opening))
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._idle:
+            self._idle.cancel()
+        await self._stack.aclose()
+
+    async def _open(self, proxy: Proxy) -> BrowserContext:
+        async with self._changing:
+            if not (self._chromium and await self._chromium.answers()):
+                await self._stop()
+                self._chromium = await self._stack.enter_async_context(running(self._path))
+            chromium = self._chromium
+        # Apps test for a browser's name, and sites should still see who is reading.
+        agent = self._settings.user_agent or f"{chromium.user_agent} {self._settings.agent}"
+        async with asyncio.timeout(ANSWER_SECONDS):
+            return await chromium.browser.new_context(
+                proxy={"server": proxy.url, "username": proxy.username, "password": proxy.password},
+                user_agent=agent,
+                accept_downloads=False,
+                service_workers="block",
+            )
+
+    async def _give_back(self, opening: asyncio.Task[BrowserContext]) -> None:
+        try:
+            with suppress(Exception):  # the next call finds out whether the browser is well
+                context = await opening
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    await context.close()
+        finally:
+            self._turns.release()
+            self._leave()
+
+    def _leave(self) -> None:
+        self._users -= 1
+        if not self._users:
+            self._idle = asyncio.get_running_loop().call_later(
+                self._settings.browser_idle_seconds, lambda: self._spawn(self._rest())
+            )
+
+    async def _rest(self) -> None:
+        async with self._changing:
+            await self._stop()
+
+    async def _stop(self) -> None:
+        self._chromium = None
+        await self._stack.aclose()
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task

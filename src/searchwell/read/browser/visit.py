@@ -1,0 +1,198 @@
+"""Loads one page, waits until its text stops changing, and takes its DOM."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import resources
+
+from playwright import async_api as playwright
+
+from searchwell import urls
+from searchwell.errors import BadStatus, Refused, SearchwellError, Unavailable
+from searchwell.models import Document, Payload
+from searchwell.net import wire
+from searchwell.net.egress import MAX_REDIRECTS
+from searchwell.net.proxy import MAX_PAGE_BYTES, Proxy
+from searchwell.read import quality
+from searchwell.read.browser.filters import Filters
+from searchwell.read.source import Request
+from searchwell.text import one_line
+
+_SNAPSHOT = (resources.files(__package__) / "snapshot.js").read_text("utf-8")
+_NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;"
+_HTML = "text/html; charset=utf-8"
+_TEXTLESS = ("image", "media", "font")
+_BRINGS_TEXT = ("document", "script", "xhr", "fetch")
+
+_LOOK_SECONDS = 0.1
+_ENOUGH_CHARS = 200
+# How long a page must stay the same to count as finished.
+_QUIET_SECONDS = 0.3
+_UNSURE_SECONDS = 2.5  # it has little text, or a request that may never be answered
+_RESTLESS_SECONDS = 4  # after this long with text, a page that keeps changing is taken as it is
+
+
+@dataclass(frozen=True, slots=True)
+class _Snapshot:
+    url: str
+    status: int
+    title: str
+    opening: str
+    chars: int
+    html: str
+
+
+class Visit:
+    def __init__(self, request: Request, proxy: Proxy, filters: Filters, limit: wire.Limit) -> None:
+        self._request, self._proxy, self._filters, self._limit = request, proxy, filters, limit
+        self._urls: list[str] = []  # where the main frame was sent, in order
+        self._status = 200  # of the main frame's latest reply
+        self._pending: set[playwright.Request] = set()
+        self._changed = time.monotonic()
+        self._failure: SearchwellError | None = None
+
+    async def render(self, context: playwright.BrowserContext, until: float) -> Payload:
+        """At `until`, on the monotonic clock, the page is taken whether or not it has settled."""
+        await context.add_init_script(_NO_WEBRTC)
+        await context.route("**/*", self._route)
+        self._page = page = await context.new_page()
+        self._session = await context.new_cdp_session(page)
+        page.on("request", self._began)
+        page.on("response", self._answered)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._failed)
+        try:
+            await page.goto(self._request.url.href, wait_until="commit", timeout=0)
+        except playwright.Error as error:
+            if "net::" not in error.message and not self._failure:
+                raise
+            raise self._failure or self._unreached(error.message) from None
+        await self._settle(until)
+        while (snapshot := await self._look(with_html=True)) is None:  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_SECONDS)
+        body = snapshot.html.encode()
+        if len(body) > self._limit.bytes:
+            raise self._limit.exceeded()
+        url = urls.try_parse(snapshot.url)
+        if url is None:
+            raise Unavailable("The page sent the browser off the web. Use another source.")
+        self._request.check(url)
+        return Payload(url.href, body, _HTML, snapshot.status, tuple(self._urls[1:]))
+
+    async def _settle(self, until: float) -> None:
+        chars, readable_since = 0, time.monotonic()
+        while (now := time.monotonic()) < until:
+            snapshot = await self._look(with_html=False)
+            if snapshot is None or snapshot.chars != chars:
+                self._changed = time.monotonic()
+            if snapshot:
+                chars, walled = snapshot.chars, self._is_wall(snapshot)
+                readable = chars >= _ENOUGH_CHARS and not walled
+                readable_since = readable_since if readable else now
+                quiet = now - self._changed
+                if readable and now - readable_since > _RESTLESS_SECONDS:
+                    return
+                if readable and quiet > (_UNSURE_SECONDS if self._pending else _QUIET_SECONDS):
+                    return
+                if not self._pending and quiet > _UNSURE_SECONDS * (2 if walled else 1):
+                    return
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    def _is_wall(self, snapshot: _Snapshot) -> bool:
+        try:
+            quality.check(Document(snapshot.url, snapshot.opening, snapshot.title), 200)
+        except Unavailable as verdict:
+            return isinstance(verdict, quality.Walled)
+        return False
+
+    async def _look(self, *, with_html: bool) -> _Snapshot | None:
+        """None while the page is between two documents."""
+        send, snapshot = self._session.send, None
+        call = f"({_SNAPSHOT})({int(with_html)}, {self._limit.bytes + 1})"
+        try:
+            frame = (await send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+            world = await send("Page.createIsolatedWorld", {"frameId": frame, "worldName": "read"})
+            reply = await send(
+                "Runtime.evaluate",
+                {
+                    "expression": call,
+                    "contextId": world["executionContextId"],
+                    "returnByValue": True,
+                },
+            )
+        except playwright.Error as error:
+            if self._page.is_closed() or "crashed" in error.message:
+                raise
+        else:
+            if "exceptionDetails" in reply:
+                raise Unavailable("The rendered page is nested too deeply. Use another source.")
+            snapshot = _Snapshot(**reply["result"]["value"])
+        if self._proxy.overspent:
+            raise Unavailable(f"The page loads over {MAX_PAGE_BYTES:,} bytes. Use another source.")
+        if self._failure:
+            raise self._failure
+        return snapshot
+
+    async def _route(self, route: playwright.Route) -> None:
+        with suppress(playwright.Error):  # the page has gone
+            await (route.continue_() if self._wanted(route.request) else route.abort())
+
+    def _wanted(self, request: playwright.Request) -> bool:
+        url, rules = urls.try_parse(request.url), self._request.rules
+        if url is None or url in rules.block or request.resource_type in _TEXTLESS:
+            return False
+        if self._is_main(request):
+            return True
+        page = urls.parse(self._urls[-1])
+        skipped = page in rules.adblock_skip or self._request.url in rules.adblock_skip
+        return skipped or not self._filters.blocks(url, page, request.resource_type)
+
+    def _is_main(self, request: playwright.Request) -> bool:
+        with suppress(playwright.Error):  # a pop-up's first request has no frame
+            return request.is_navigation_request() and request.frame == self._page.main_frame
+        return False
+
+    def _began(self, request: playwright.Request) -> None:
+        if request.resource_type in _BRINGS_TEXT:
+            self._pending.add(request)
+        if self._is_main(request) and request.url.startswith("http") and not self._failure:
+            self._pending = {request}  # the last document's requests may never be reported on
+            try:
+                self._go_to(request.url)
+            except SearchwellError as error:
+                final = isinstance(error, Refused | Unavailable)
+                self._failure = error if final else Unavailable(str(error))
+
+    def _go_to(self, address: str) -> None:
+        url = urls.parse(address)
+        self._request.check(url)
+        if len(self._urls) > 2 * MAX_REDIRECTS:
+            raise Unavailable("The page keeps redirecting. Use another source.")
+        self._urls.append(url.href)
+        self._status = 200
+
+    def _answered(self, response: playwright.Response) -> None:
+        if self._is_main(response.request):
+            self._status = response.status
+
+    def _ended(self, request: playwright.Request) -> None:
+        if request in self._pending:
+            self._pending.remove(request)
+            self._changed = time.monotonic()
+
+    def _failed(self, request: playwright.Request) -> None:
+        self._ended(request)
+        # An aborted navigation gave way to another, or was a download.
+        if self._is_main(request) and "ERR_ABORTED" not in (reason := request.failure or ""):
+            self._failure = self._failure or self._unreached(reason)
+
+    def _unreached(self, reason: str) -> SearchwellError:
+        if self._urls and (failure := self._proxy.failure(urls.parse(self._urls[-1]))):
+            return failure
+        if self._status >= 400:  # with no body, so Chromium shows a page of its own
+            return BadStatus(self._status)
+        cause = "could not load the page"
+        if "ERR_CERT" in reason:
+            cause = "does not trust the site's TLS certificate"
+        return Unavailable(f"The browser {cause}. Use another source.", quote=one_line(reason, 200))

@@ -1,0 +1,97 @@
+"""The page as a local Chromium renders it."""
+
+import asyncio
+import os
+import shutil
+from contextlib import AsyncExitStack
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from searchwell.errors import BadSetting
+from searchwell.models import Payload
+from searchwell.net.egress import Egress
+from searchwell.read.source import Request
+from searchwell.settings import Settings
+
+if TYPE_CHECKING:
+    from searchwell.read.browser.renderer import Renderer
+
+_COMMANDS = ("chromium", "chromium-browser", "google-chrome", "chrome", "microsoft-edge")
+_MAC_APPS = ("Chromium", "Google Chrome", "Microsoft Edge")
+_WINDOWS_FOLDERS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
+_WINDOWS_APPS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+
+
+class Browser:
+    name = "browser"
+
+    def __init__(self, path: str, settings: Settings, egress: Egress) -> None:
+        self._path, self._settings, self._egress = path, settings, egress
+        self._renderer: Renderer | None = None
+
+    def accepts(self, request: Request) -> bool:
+        return True
+
+    async def fetch(self, request: Request) -> Payload:
+        if self._renderer is None:
+            # Playwright takes long enough to import that other calls would notice.
+            module = await asyncio.to_thread(import_module, "searchwell.read.browser.renderer")
+            self._renderer = self._renderer or module.Renderer(
+                self._path, self._settings, self._egress
+            )
+        return await self._renderer.render(request)
+
+    async def check(self) -> str:
+        """Start the browser and name it, or raise ServiceDown with the fix."""
+        from searchwell.read.browser.chromium import running
+
+        async with running(self._path) as chromium:
+            return f"Chromium {chromium.browser.version} at {self._path}"
+
+    async def aclose(self) -> None:
+        if self._renderer:
+            await self._renderer.aclose()
+
+
+def browser_source(settings: Settings, stack: AsyncExitStack, egress: Egress) -> Browser | None:
+    """None when it is off or cannot run, unless the operator asked for it."""
+    if settings.browser_enabled is False:
+        return None
+    try:
+        source = Browser(_locate(settings.browser_path), settings, egress)
+    except BadSetting:
+        if settings.browser_enabled or settings.browser_path:
+            raise
+        return None
+    stack.push_async_callback(source.aclose)
+    return source
+
+
+def _locate(given: Path | None) -> str:
+    if not (find_spec("playwright") and find_spec("adblock")):
+        raise BadSetting(
+            "The browser needs Searchwell's `browser` extra. Install searchwell[browser], "
+            "or set BROWSER_ENABLED=false."
+        )
+    if found := next(filter(None, map(shutil.which, _candidates(given))), None):
+        return found
+    if given:
+        raise BadSetting(f"BROWSER_PATH: {given} is not a program. Point it at Chromium or Chrome.")
+    raise BadSetting("No browser was found. Install Chromium or Chrome, or set BROWSER_PATH.")
+
+
+def _candidates(given: Path | None) -> list[str]:
+    if given:
+        return [_inside(given) if given.suffix == ".app" else str(given)]
+    folders = [os.environ[name] for name in _WINDOWS_FOLDERS if name in os.environ]
+    return [
+        *_COMMANDS,
+        *(_inside(Path(f"/Applications/{app}.app")) for app in _MAC_APPS),
+        *(str(Path(folder, app)) for app in _WINDOWS_APPS for folder in folders),
+    ]
+
+
+def _inside(mac_app: Path) -> str:
+    return str(mac_app / "Contents" / "MacOS" / mac_app.stem)
