@@ -11,6 +11,8 @@ from searchwell.extract.extractor import Extractor
 from searchwell.keys import SigningKey, signing_key
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.net.egress import Egress
+from searchwell.net.ollama import Ollama
+from searchwell.rank.ranker import Ranker
 from searchwell.read.build import build_reader
 from searchwell.research.researcher import Researcher
 from searchwell.search.backends import Backends
@@ -50,6 +52,7 @@ class App:
         """The banner's rows that no single setting holds."""
         return {
             "search": self.core.searcher.backends.describe(),
+            "ranking": self.core.ranker.describe(),
             "store": self.store.describe(),
             "user-agent": self.settings.agent,
             "fence key": self.key.fingerprint,
@@ -69,13 +72,26 @@ async def open_app(
         store = build_store(settings)
         egress = Egress(settings, resolver)
         extractor = Extractor(settings)
-        for resource in (store, egress, extractor):
+        ranker = Ranker(settings, serving=serving)
+        for resource in (store, egress, extractor, ranker):
             stack.push_async_callback(resource.aclose)
-        searcher = Searcher(Backends(settings, stack), domains, store, settings.search_ttl)
+        ollama = Ollama(settings, settings.ollama_url) if settings.ollama_url else None
+        if ollama:
+            stack.push_async_callback(ollama.service.aclose)
+        searcher = Searcher(
+            settings,
+            backends=Backends(settings, stack),
+            domains=domains,
+            store=store,
+            ranker=ranker,
+            ollama=ollama,
+        )
         reader = build_reader(
             settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
         )
-        core = Core(searcher, reader, Researcher(searcher, reader))
+        researcher = Researcher(searcher, reader, ranker, ollama)
+        summary_seconds = settings.summary_timeout_seconds if ollama else None
+        core = Core(searcher, reader, ranker, researcher, summary_seconds)
         yield App(settings, core, extractor, store, telemetry, key)
 
 

@@ -72,3 +72,14 @@ class Document:
     source: str = "direct"
     provenance: str = ""  # set when this is not the live site's own answer
     hops: tuple[str, ...] = ()
+
+    def remarks(self, *, at_end: bool = True) -> tuple[str, ...]:
+        """What a reader must be told beside the text."""
+        capped = (
+            f"the source document was longer than the server's extraction cap ({self.capped_at} "
+            "chars); the rest was not kept. The operator can raise MAX_EXTRACTED_CHARS"
+        )
+        remarks = [self.provenance, *self.notes, capped if self.capped_at and at_end else ""]
+        if not (self.text or self.notes or self.image):
+            remarks.append("the document is empty")
+        return tuple(filter(None, remarks))

@@ -11,7 +11,7 @@ from tests.support.agent import found, hit
 from tests.support.programs import command, missing, require
 from tests.support.web import article
 
-STANDARD = ["search", "search_and_fetch", "fetch_url", "clear_cache"]
+STANDARD = ["search", "search_and_fetch", "search_and_summarize", "fetch_url", "clear_cache"]
 RELAY = ["searxng_web_search", "searxng_read_url", "searxng_url_metadata"]
 
 

@@ -52,7 +52,10 @@ def run(
 
     async def main() -> T:
         async with open_app(settings, serving=serving) as app:
-            return await work(app)
+            result = await work(app)
+            if not serving and (advice := app.core.ranker.advice()):
+                click.echo(advice, err=True)
+            return result
 
     with reported(), asyncio.Runner(loop_factory=_new_loop) as runner:
         return runner.run(main())

@@ -1,51 +1,140 @@
-"""Reads the best results side by side."""
+"""Searches, reads the best results, and condenses them."""
 
 import asyncio
-from dataclasses import dataclass
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 
-from searchwell.errors import SearchwellError
-from searchwell.models import Findings, Result
+from searchwell.errors import Unavailable
+from searchwell.models import Findings
+from searchwell.net.ollama import Ollama, PromptTooLong
+from searchwell.rank.passages import render
+from searchwell.rank.ranker import Ranker
 from searchwell.read.reader import Reader
+from searchwell.research.gathering import Page, Skipped, gather
+from searchwell.research.summary import Reading, Summary, summarise
 from searchwell.search.searcher import Searcher, SearchRequest
-from searchwell.telemetry.observe import time_left
+from searchwell.telemetry.observe import current_call, time_left
 
+log = logging.getLogger(__name__)
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    number: int  # its place in the list of results
-    url: str
-    title: str
-    text: str = ""
-    total_chars: int = 0
-    error: str = ""
+SUMMARY_PAGE_CHARS = 4000
+_BYTES_A_TOKEN = 3  # cautious for English, and about right for Chinese
+_PROMPT_TOKENS = 500  # the instructions, titles and addresses
+_HEARTBEAT_SECONDS = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Research:
     findings: Findings
     readings: tuple[Reading, ...]
+    skipped: tuple[Skipped, ...]
+    summary: Summary | None = None
+    no_summary_because: str = ""
 
 
 class Researcher:
-    def __init__(self, searcher: Searcher, reader: Reader) -> None:
-        self._searcher, self._reader = searcher, reader
+    def __init__(
+        self, searcher: Searcher, reader: Reader, ranker: Ranker, ollama: Ollama | None
+    ) -> None:
+        self._searcher, self._reader, self._ranker = searcher, reader, ranker
+        self.ollama = ollama
 
-    async def research(self, request: SearchRequest, *, pages: int, max_chars: int) -> Research:
-        findings = await self._searcher.search(request)
+    async def research(self, request: SearchRequest, *, wanted: int, max_chars: int) -> Research:
+        found, pages, skipped = await self._gather(request, wanted, for_summary=False)
+        shares = _shares([len(page.document.text) for page in pages], max_chars)
+        return Research(found, await self._readings(request, pages, shares), tuple(skipped))
 
-        async def read(number: int, result: Result) -> Reading:
+    async def summarise(
+        self, request: SearchRequest, *, wanted: int, page_chars: int = SUMMARY_PAGE_CHARS
+    ) -> Research:
+        async with _reporting_progress():
+            found, pages, skipped = await self._gather(request, wanted, self.ollama is not None)
+            readings = await self._readings(request, pages, [page_chars] * len(pages))
+            done = Research(found, readings, tuple(skipped))
+            if self.ollama is None or not pages:
+                return replace(done, no_summary_because="OLLAMA_URL is not set." if pages else "")
             try:
-                # Ends before the call does, so that a slow site does not cost the list.
-                async with asyncio.timeout(time_left() * 0.9):
-                    page = await self._reader.read(
-                        result.url, domain_profile=request.domain_profile
-                    )
-            except SearchwellError as error:
-                return Reading(number, result.url, result.title, error=error.in_full())
-            except TimeoutError:
-                return Reading(number, result.url, result.title, error="The site is too slow.")
-            text = page.text[: max_chars // pages]
-            return Reading(number, result.url, page.title or result.title, text, len(page.text))
+                return replace(done, summary=await self._ask(self.ollama, request, pages, readings))
+            except Unavailable as error:
+                log.warning("summary failed", extra={"error": error.in_full()})
+                return replace(done, no_summary_because=error.in_full())
 
-        reads = (read(*numbered) for numbered in enumerate(findings.results[:pages], 1))
-        return Research(findings, tuple(await asyncio.gather(*reads)))
+    async def _gather(
+        self, request: SearchRequest, wanted: int, for_summary: bool
+    ) -> tuple[Findings, list[Page], list[Skipped]]:
+        found = await self._searcher.search(request)
+        read = partial(self._reader.read, domain_profile=request.domain_profile)
+        # Reading ends early, so that a slow site leaves time for what follows.
+        seconds = time_left() * (0.35 if for_summary else 0.8)
+        return found, *await gather(found.results, read, wanted=wanted, seconds=seconds)
+
+    async def _readings(
+        self, request: SearchRequest, pages: Sequence[Page], shares: Sequence[int]
+    ) -> tuple[Reading, ...]:
+        async def reading(page: Page, share: int) -> Reading:
+            document = page.document
+            passages = await self._ranker.passages(request.query.text, document.text, share)
+            return Reading(
+                page.number,
+                page.result.url,
+                document.title or page.result.title,
+                render(passages),
+                len(document.text),
+                whole=len(document.text) <= share,
+                notes=document.remarks(),
+            )
+
+        return tuple(await asyncio.gather(*map(reading, pages, shares)))
+
+    async def _ask(
+        self,
+        ollama: Ollama,
+        request: SearchRequest,
+        pages: Sequence[Page],
+        readings: Sequence[Reading],
+    ) -> Summary:
+        question = request.query.text
+        tokens = ollama.context_tokens - ollama.answer_tokens - _PROMPT_TOKENS
+        room = max(tokens * _BYTES_A_TOKEN - len(question.encode()), 1000)
+        size = sum(len(reading.text.encode()) for reading in readings)
+
+        async def with_share(share: float) -> Summary:
+            shares = [int(len(reading.text) * share) for reading in readings]
+            fitted = readings if share >= 1 else await self._readings(request, pages, shares)
+            return await summarise(ollama, question, fitted)
+
+        share = min(1, room / max(size, 1))
+        with suppress(PromptTooLong):  # tokens were only estimated
+            return await with_share(share)
+        return await with_share(share / 2)
+
+
+def _shares(lengths: Sequence[int], total: int) -> list[int]:
+    """Equal shares, where what a short page leaves over goes to the longer ones."""
+    shares = [0] * len(lengths)
+    for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        shares[index] = min(lengths[index], total // (len(lengths) - done))
+        total -= shares[index]
+    return shares
+
+
+@asynccontextmanager
+async def _reporting_progress() -> AsyncIterator[None]:
+    """Clients restart their own timeout on each notification."""
+
+    async def beat() -> None:
+        steps = count()
+        while report := current_call().progress:
+            await report(next(steps), None, "Searching, reading and summarising")
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+
+    task = asyncio.create_task(beat())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

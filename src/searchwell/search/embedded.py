@@ -2,11 +2,11 @@
 
 import asyncio
 import ssl
-from itertools import chain, zip_longest
 
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.search.base import engine_text, iso_date, plain
+from searchwell.search.filters import interleaved
 from searchwell.telemetry.observe import current_call, observe
 
 # Always named: left to choose, ddgs also sends every query to encyclopedias.
@@ -40,7 +40,7 @@ class Embedded:
         failed = [outcome for outcome in outcomes if isinstance(outcome, str)]
         seen_by = ", ".join(engines)
         return Findings(
-            results=tuple(filter(None, chain.from_iterable(zip_longest(*found)))),
+            results=interleaved(found),
             notes=(f"SEARXNG_URL is not set, so this query went directly to: {seen_by}.",),
             failed_engines=", ".join(failed),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain, zip_longest
 
 from searchwell import urls
 from searchwell.domains import Patterns
@@ -29,6 +30,11 @@ def merged(results: Iterable[Result]) -> tuple[Result, ...]:
                 url.href, result.title or url.host, result.snippet, result.engines, result.published
             )
     return tuple(pages.values())
+
+
+def interleaved(lists: Iterable[Iterable[Result]]) -> tuple[Result, ...]:
+    """Every list's first, then every list's second, and so on."""
+    return tuple(filter(None, chain.from_iterable(zip_longest(*lists))))
 
 
 def matches(result: Result, patterns: Patterns) -> bool:

@@ -1,14 +1,20 @@
-"""One search: cache, backend, domain rules, order."""
+"""One search: rewrites, cache, backend, domain rules, order."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from searchwell import urls
 from searchwell.domains import Domains, Patterns
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
+from searchwell.net.ollama import Ollama
+from searchwell.rank.ranker import Ranker
 from searchwell.search import filters
 from searchwell.search.backends import Backends
 from searchwell.search.base import Backend
+from searchwell.search.expansion import rewrites
+from searchwell.settings import Settings
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
 from searchwell.telemetry.observe import observe
@@ -27,34 +33,74 @@ class SearchRequest:
 
 
 class Searcher:
-    def __init__(self, backends: Backends, domains: Domains, store: Store, ttl: int) -> None:
-        self.backends, self._domains = backends, domains
-        self.cache = Cache(
-            store,
-            "search",
-            Findings,
-            lambda found: (
-                ttl if found.results and not found.failed_engines else min(ttl, _WEAK_TTL)
-            ),
-        )
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        backends: Backends,
+        domains: Domains,
+        store: Store,
+        ranker: Ranker,
+        ollama: Ollama | None,
+    ) -> None:
+        self.backends, self._domains, self._ranker, self._ollama = backends, domains, ranker, ollama
+        self._settings = settings
+        self.cache = Cache(store, "search", Findings, self._ttl)
+
+    def _ttl(self, found: Findings) -> int:
+        ttl = self._settings.search_ttl
+        return ttl if found.results and not found.failed_engines else min(ttl, _WEAK_TTL)
 
     async def search(self, request: SearchRequest) -> Findings:
         query = request.query
+        expand = self._settings.expand_queries if request.expand is None else request.expand
         with observe(
             "search",
             query=query.text,
             profile=request.domain_profile,
-            expand=bool(request.expand),
+            expand=expand,
             time_range=query.time_range,
             num_results=request.count,
         ) as event:
-            found = self._filtered(await self._find(query), request)
+            found = await (self._find_widely(query) if expand else self._find(query))
+            found = self._filtered(found, request)
             boost = self._domains.rules(request.domain_profile).boost
-            ordered = sorted(found.results, key=lambda result: not filters.matches(result, boost))
-            results = tuple(ordered[: request.count])
+            results, reranked = await self._ranker.order(
+                query.text,
+                found.results,
+                count=request.count,
+                boosted=lambda result: filters.matches(result, boost),
+                recency=query.time_range is None,
+            )
             hosts = [url.host for result in results if (url := urls.try_parse(result.url))]
-            event.set(result_count=len(results), sources=hosts, rerank_applied=False)
-            return replace(found, results=results)
+            event.set(result_count=len(results), sources=hosts, rerank_applied=reranked)
+            return replace(found, results=tuple(results))
+
+    async def _find_widely(self, query: Query) -> Findings:
+        """The query and its rewrites side by side. Only the query's own failure is an error."""
+
+        async def variant(text: str) -> tuple[Result, ...] | None:
+            with suppress(Unavailable):
+                return (await self._find(replace(query, text=text))).results
+            return None
+
+        async def variants() -> tuple[list[tuple[Result, ...]], str]:
+            try:
+                texts = await rewrites(self._ollama, query.text)
+            except Unavailable as error:
+                return [], f"The query was not expanded: {error.in_full()}"
+            lists = await asyncio.gather(*map(variant, texts))
+            searched = [text for text, got in zip(texts, lists, strict=True) if got is not None]
+            return list(filter(None, lists)), f"Also searched: {'; '.join(searched) or 'nothing'}."
+
+        others = asyncio.create_task(variants())
+        try:
+            found = await self._find(query)
+            lists, note = await others
+        finally:
+            others.cancel()
+        results = filters.merged(filters.interleaved([found.results, *lists]))
+        return replace(found, results=results, notes=(*found.notes, note))
 
     async def _find(self, query: Query) -> Findings:
         backend = self.backends.for_query(query)

@@ -1,5 +1,21 @@
-from searchwell.settings.fields import Group
+from pydantic import SecretStr
+
+from searchwell.settings.fields import Group, HttpUrl, setting
 
 
 class Summarising(Group):
     """Ollama"""
+
+    ollama_url: HttpUrl | None = setting(
+        None, "Writes summaries and query rewrites. Unset: replies are verbatim passages."
+    )
+    ollama_api_key: SecretStr | None = setting(None, "Sent to Ollama as a bearer token.")
+    ollama_summarize_model: str = setting("qwen3:14b", "The model that summarises.")
+    ollama_expand_model: str = setting("qwen3:4b", "The model that rewrites queries.")
+    ollama_context_tokens: int = setting(
+        8192, "The context asked of the summarising model. Passages are sized to it.", ge=2048
+    )
+    summary_timeout_seconds: float = setting(
+        55, "The deadline of `search_and_summarize` with Ollama.", gt=0, allow_inf_nan=False
+    )
+    expand_queries: bool = setting(False, "The default of the `expand` argument.")

@@ -8,7 +8,13 @@ from searchwell.tools import cache, fetch, relay, research, search
 from searchwell.tools.core import Core
 from searchwell.tools.tool import Tool
 
-_STANDARD = (search.search, research.search_and_fetch, fetch.fetch_url, cache.clear_cache)
+_STANDARD = (
+    search.search,
+    research.search_and_fetch,
+    research.search_and_summarize,
+    fetch.fetch_url,
+    cache.clear_cache,
+)
 _RELAY = (relay.searxng_web_search, relay.searxng_read_url, relay.searxng_url_metadata)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from searchwell.models import Findings
+from searchwell.rank.ranker import Ranker
 from searchwell.read.reader import Reader
 from searchwell.research.researcher import Researcher
 from searchwell.search.searcher import Searcher, SearchRequest
@@ -14,7 +15,9 @@ from searchwell.tools.tool import Answer
 class Core:
     searcher: Searcher
     reader: Reader
+    ranker: Ranker
     researcher: Researcher
+    summary_seconds: float | None  # set when a model does the summarising
 
     def search_answer(
         self, text: str, request: SearchRequest, findings: Findings, value: object = None

@@ -1,4 +1,6 @@
-"""A document's window as text, with the notices that say what else there is."""
+"""A document as text, with the notices that say what else there is."""
+
+from collections.abc import Iterable
 
 from searchwell.models import Document
 from searchwell.read.views import Window
@@ -9,33 +11,30 @@ def header(document: Document) -> str:
     return f"Title: {document.title or document.url}\nURL: {document.url}\n\n"
 
 
-def remarks(document: Document) -> list[str]:
-    """What holds for any view of this document."""
-    return [f"[note: {note}]" for note in (document.provenance, *document.notes) if note]
+def notices(remarks: Iterable[str]) -> list[str]:
+    return [f"[note: {remark}]" for remark in remarks]
+
+
+def joined(text: str, notices: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, [text, "\n".join(notices)]))
 
 
 def with_notices(document: Document, window: Window, tool: str) -> str:
     shown = f"showing chars {window.start}-{window.end} of {window.total}"
-    notices = remarks(document) if window.start == 0 else []
+    lines = []
     if window.end < window.total:
-        notices.append(
+        lines.append(
             f"[content truncated — {shown}; call {tool} again with start_index={window.end} "
             "to continue]"
         )
     elif window.start:
-        notices.append(f"[{shown} — end of content]")
-    if window.end == window.total and document.capped_at:
-        notices.append(cap_notice(document.capped_at))
-    if not window.total:
-        notices.append("[note: the document is empty]")
-    return "\n\n".join(filter(None, [window.text, "\n".join(notices)]))
+        lines.append(f"[{shown} — end of content]")
+    lines += notices(document.remarks(at_end=window.end == window.total))
+    return joined(window.text, lines)
 
 
-def cap_notice(cap: int) -> str:
-    return (
-        f"[note: the source document was longer than the server's extraction cap ({cap} chars); "
-        "the rest was not kept. The operator can raise MAX_EXTRACTED_CHARS]"
-    )
+def passages_notice(total: int, call: str) -> str:
+    return f"[best passages of {total} chars; call {call} with a start_index to read on from one]"
 
 
 def window_answer(text: str, source: str, window: Window) -> Answer:

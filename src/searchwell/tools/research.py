@@ -1,16 +1,21 @@
 """The tools that search and then read."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from searchwell.research.researcher import Reading
-from searchwell.text import one_line
-from searchwell.tools import listing
+from searchwell.research.gathering import Skipped
+from searchwell.research.researcher import Research
+from searchwell.research.summary import Reading, Summary
+from searchwell.text import counted, one_line
+from searchwell.tools import listing, pages
 from searchwell.tools.arguments import MAX_READ_CHARS, up_to
 from searchwell.tools.core import Core
 from searchwell.tools.search import QueryArguments
 from searchwell.tools.tool import Answer, Tool
+
+_SPARE_RESULTS = 2  # to stand in for those that cannot be read
 
 
 class FetchArguments(QueryArguments):
@@ -18,32 +23,86 @@ class FetchArguments(QueryArguments):
     max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=8000)] = 8000
 
 
+class SummarizeArguments(QueryArguments):
+    fetch_count: Annotated[int, up_to(5, default=3)] = Field(3, description="Pages to read, 1-5")
+
+
 def search_and_fetch(core: Core) -> Tool[FetchArguments]:
     async def handle(arguments: FetchArguments) -> Answer:
         request = arguments.request(5)
         done = await core.researcher.research(
-            request, pages=arguments.fetch_count, max_chars=arguments.max_chars
+            request, wanted=arguments.fetch_count, max_chars=arguments.max_chars
         )
-        text = listing.numbered(done.findings) + "".join(map(_page, done.readings))
+        text = "\n\n".join([listing.numbered(done.findings), *_pages(done)])
         return core.search_answer(text, request, done.findings, done)
 
     return Tool(
         "search_and_fetch",
         "Search and read",
-        "Search the web and read the best results. Use this to answer a question in one call.",
+        "Search the web and read the best results, as the passages that answer the query. "
+        "Start here to answer a question.",
         FetchArguments,
         handle,
         "search",
     )
 
 
-def _page(reading: Reading) -> str:
-    if reading.error:
-        return f"\n\n--- Could not fetch result {reading.number}: {one_line(reading.error)} ---"
-    page = f"\n\n--- Full content: {reading.title} ---\n{reading.text}"
-    if (end := len(reading.text)) < reading.total_chars:
-        page += (
-            f"\n\n[content truncated — showing chars 0-{end} of {reading.total_chars}; call "
-            f"fetch_url on {reading.url} with start_index={end} to continue]"
+def search_and_summarize(core: Core) -> Tool[SummarizeArguments]:
+    async def handle(arguments: SummarizeArguments) -> Answer:
+        request = arguments.request(arguments.fetch_count + _SPARE_RESULTS)
+        done = await core.researcher.summarise(request, wanted=arguments.fetch_count)
+        return core.search_answer(summarised(done), request, done.findings, done)
+
+    return Tool(
+        "search_and_summarize",
+        "Search and summarise",
+        "Search, read several results, and summarise them with checked citations. Slower.",
+        SummarizeArguments,
+        handle,
+        "search",
+        seconds=core.summary_seconds,
+    )
+
+
+def summarised(done: Research) -> str:
+    if done.summary:
+        return _with_summary(done, done.summary)
+    tried = [entry.number for entry in done.readings] + [entry.number for entry in done.skipped]
+    listed = replace(done.findings, results=done.findings.results[: max(tried, default=0)])
+    parts = [listing.numbered(listed), *_pages(done)]
+    if done.no_summary_because:
+        parts.append(f"[no summary, so these are the best passages: {done.no_summary_because}]")
+    return "\n\n".join(parts)
+
+
+def _with_summary(done: Research, summary: Summary) -> str:
+    cites = [
+        "\n".join([f"  - {c.title}", f"    URL: {c.url}", *(f"     - {f}" for f in c.key_facts)])
+        for c in summary.citations
+    ]
+    notes = [*done.findings.notes, *map(_skipped, done.skipped)]
+    notes += (f"[note on {r.url}: {note}]" for r in done.readings for note in r.notes)
+    if summary.dropped_sources or summary.dropped_facts:
+        notes.append(
+            f"[dropped {counted(summary.dropped_sources, 'citation')} of a source that was not "
+            f"read and {counted(summary.dropped_facts, 'unsupported fact')}; the summary may "
+            "still repeat them]"
         )
-    return page
+    return "\n\n".join(["## Summary", summary.text, "## Sources", *cites, *notes])
+
+
+def _pages(done: Research) -> list[str]:
+    parts = {reading.number: _page(reading) for reading in done.readings}
+    parts |= {skipped.number: _skipped(skipped) for skipped in done.skipped}
+    return [parts[number] for number in sorted(parts)]
+
+
+def _page(reading: Reading) -> str:
+    notices = pages.notices(reading.notes)
+    if not reading.whole:
+        notices.append(pages.passages_notice(reading.total_chars, f"fetch_url on {reading.url}"))
+    return pages.joined(f"--- Full content: {reading.title} ---\n{reading.text}", notices)
+
+
+def _skipped(skipped: Skipped) -> str:
+    return f"--- Could not fetch result {skipped.number}: {one_line(skipped.reason, 400)} ---"

@@ -33,12 +33,10 @@ def command(target: str, refresh: bool, as_json: bool) -> None:
     async def work(app: App) -> Answer:
         async def handle(_: _ReadArguments) -> Answer:
             document = await _document(app, target, refresh)
-            notices = pages.remarks(document)
-            if document.capped_at:
-                notices.append(pages.cap_notice(document.capped_at))
+            notices = pages.notices(document.remarks())
             if document.image:
                 notices.append(f"[an image ({document.image.mime_type}); --json prints its data]")
-            body = "\n\n".join(filter(None, [document.text, "\n".join(notices)]))
+            body = pages.joined(document.text, notices)
             return Answer(pages.header(document) + body, value=document)
 
         # Not a listed tool: only the command line may name a file.

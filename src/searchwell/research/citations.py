@@ -1,0 +1,76 @@
+"""Checks a model's citations against what it was given.
+
+The test is lexical. It catches invented sources, numbers and subjects; it does not prove that a
+fact follows from its page.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from searchwell import urls
+from searchwell.rank.bm25 import terms
+from searchwell.rank.chunks import wording
+from searchwell.text import one_line
+
+_NEARBY_SENTENCES = 3
+_ENOUGH = 0.7  # of a fact's words; the rest is room for paraphrase
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither|none)\b|n['’]t\b", re.IGNORECASE)
+_LABEL = re.compile(r"^\[start_index=\d+", re.MULTILINE)
+_FILLER = frozenset(
+    terms(
+        "a an the is are was were be been has have had of in on at to for from by with as and or "
+        "that this these those it its can may will which also"
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    url: str
+    title: str
+    key_facts: tuple[str, ...] = ()
+
+
+def same_page(cited: str, url: str) -> bool:
+    one, other = urls.try_parse(urls.as_typed(cited)), urls.try_parse(url)
+    return one.page_key == other.page_key if one and other else cited.strip() == url
+
+
+def supported(facts: Sequence[str], title: str, text: str) -> list[str]:
+    """The facts whose numbers, and most of whose words, stand close together in the text."""
+    sentences = [s for s in _SENTENCE_END.split(wording(_LABEL.sub("[", text))) if s.strip()]
+    in_title, by_sentence = _words(title), [_words(sentence) for sentence in sentences]
+
+    def holds(fact: str) -> bool:
+        if not (words := _words(fact)):
+            return False
+        numbers, denies = _numbers(fact), bool(_NEGATION.search(fact))
+        for sentence, its_words in zip(sentences, by_sentence, strict=True):
+            # The same words and a "not" say the opposite.
+            restated = words <= its_words and len(its_words - words) <= 2
+            if restated and not denies and _NEGATION.search(sentence):
+                return False
+        for first in range(len(sentences)):
+            near = slice(first, first + _NEARBY_SENTENCES)
+            shared = words & in_title.union(*by_sentence[near])
+            stretch = " ".join([title, *sentences[near]])
+            if (
+                len(shared) >= _ENOUGH * len(words)
+                and numbers <= _numbers(stretch)
+                and (not denies or _NEGATION.search(stretch))
+            ):
+                return True
+        return False
+
+    return [one_line(fact) for fact in facts if holds(fact)]
+
+
+def _words(text: str) -> set[str]:
+    return set(terms(text)) - _FILLER
+
+
+def _numbers(text: str) -> set[str]:
+    return {number.replace(",", "") for number in _NUMBER.findall(text)}

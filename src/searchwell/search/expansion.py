@@ -1,0 +1,31 @@
+"""Other wordings of a query, from Ollama."""
+
+import re
+
+from searchwell.errors import Unavailable
+from searchwell.net.ollama import Ollama
+from searchwell.telemetry.observe import observe, time_left
+from searchwell.text import one_line
+
+MAX_REWRITES = 3
+_SECONDS = 12
+_MAX_REWRITE_CHARS = 200
+_PROMPT = (
+    f"Write {MAX_REWRITES} different web search queries that would find what this one is after. "
+    "Keep its language. Reply with the queries alone, one on each line.\n\nQuery: "
+)
+_THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d[.)])\s+")
+
+
+async def rewrites(ollama: Ollama | None, query: str) -> list[str]:
+    if ollama is None:
+        raise Unavailable("OLLAMA_URL is not set.")
+    with observe("expand_query"):
+        reply = await ollama.complete(_PROMPT + query, seconds=min(_SECONDS, time_left() / 3))
+    lines = (one_line(line) for line in _THINKING.sub("", reply).splitlines())
+    distinct = {query.casefold(): query}
+    for text in (_LIST_MARK.sub("", line).strip('"`*') for line in lines):
+        if 0 < len(text) <= _MAX_REWRITE_CHARS and not text.endswith(":"):
+            distinct.setdefault(text.casefold(), text)
+    return list(distinct.values())[1 : MAX_REWRITES + 1]

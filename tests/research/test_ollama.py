@@ -1,0 +1,169 @@
+import json
+import os
+import threading
+
+import pytest
+
+from searchwell.research.citations import supported
+from tests.support.agent import found, hit
+from tests.support.web import Response, article
+
+PAGE = (
+    "The millstone weighs 900 kilograms. It was cut in 1820 from French burr. The mill is not open."
+)
+
+
+def chat(content, **more):
+    text = content if isinstance(content, str) else json.dumps(content)
+    message = {"role": "assistant", "content": text}
+    return {"message": message, "done": True, "done_reason": "stop", "prompt_eval_count": 9, **more}
+
+
+@pytest.fixture
+def ollama(new_web, searxng, site):
+    searxng["/search"], site["/mill"] = (
+        found(hit(f"{site.url}/mill")),
+        article(PAGE, "The old mill"),
+    )
+    return new_web()
+
+
+async def test_citations_are_checked(connect, ollama, site):
+    facts = ["The millstone weighs 900 kilograms", "The millstone weighs 700 kilograms"]
+    citations = [
+        {"url": f"{site.url}/mill/", "title": "Invented", "key_facts": facts},
+        {"url": "https://unread.example/", "title": "Other", "key_facts": ["Anything"]},
+    ]
+    ollama["/api/chat"] = chat({"summary": "900 kg.", "citations": citations})
+    async with connect(OLLAMA_URL=ollama.url, OLLAMA_API_KEY="ollama-key") as agent:
+        text = await agent.call("search_and_summarize", query="millstone weight")
+    assert text.startswith(
+        f"## Summary\n\n900 kg.\n\n## Sources\n\n  - The old mill\n    URL: {site.url}/mill\n"
+        f"     - {facts[0]}\n\n"
+        "[dropped 1 citation of a source that was not read and 1 unsupported fact"
+    )
+    (request,) = ollama.requests
+    sent = request.json()
+    assert (sent["stream"], sent["think"], sent["truncate"]) == (False, False, False)
+    assert sent["format"]["required"] == ["summary", "citations"]
+    assert request.headers["Authorization"] == "Bearer ollama-key"
+
+
+@pytest.mark.parametrize(
+    ("fact", "kept"),
+    [
+        ("The mill's millstone was cut from French burr in 1820.", True),
+        ("The mill is not open", True),
+        ("The mill is open", False),
+        ("It was cut in 1920 from French burr.", False),
+        ("The miller kept bees and sold honey.", False),
+        ("", False),
+    ],
+)
+def test_a_fact_needs_its_words_and_numbers_in_the_page(fact, kept):
+    assert bool(supported([fact], "The old mill", PAGE)) is kept
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Response({"error": "model 'x' not found"}, 404), "ollama pull qwen3:14b"),
+        (chat('{\n  "', done_reason="length"), "cut off"),
+        (chat("Sure! Here you go."), "JSON asked for"),
+        (chat({"summary": "Half of it."}, prompt_eval_count=8192), "too long"),
+        (Response(b"\x00\xff"), "OLLAMA_URL"),
+    ],
+)
+async def test_any_failure_gives_the_passages_and_says_so(connect, ollama, reply, reason):
+    ollama["/api/chat"] = reply
+    async with connect(OLLAMA_URL=ollama.url) as agent:
+        text = await agent.call("search_and_summarize", query="millstone weight")
+        assert PAGE in text
+        assert reason in text.partition("[no summary")[2]
+        ollama["/api/chat"] = chat({"summary": "Back.", "citations": []})
+        assert "## Summary\n\nBack." in await agent.call("search_and_summarize", query="millstone")
+
+
+async def test_a_hung_model_sends_progress_and_falls_back_in_its_own_deadline(
+    connect, ollama, site
+):
+    release, steps = threading.Event(), []
+    ollama["/api/chat"] = lambda _: release.wait(60) and "late"
+
+    async def progress(step, *_):
+        steps.append(step)
+
+    async with connect(OLLAMA_URL=ollama.url, SUMMARY_TIMEOUT_SECONDS=5) as agent:
+        await agent.call("fetch_url", url=f"{site.url}/mill")
+        result = await agent.client.call_tool(
+            "search_and_summarize", {"query": "mill"}, progress_callback=progress
+        )
+    release.set()
+    assert "did not answer within" in result.content[0].text
+    assert PAGE in result.content[0].text
+    assert steps[:2] == [0, 1]
+
+
+async def test_without_ollama_the_reply_is_passages(agent, ollama):
+    text = await agent.call("search_and_summarize", query="mill")
+    assert text.endswith(
+        f"{PAGE}\n\n[no summary, so these are the best passages: OLLAMA_URL is not set.]"
+    )
+
+
+async def test_the_prompt_is_sized_to_the_context_and_halved_if_refused(connect, ollama, site):
+    site["/mill"] = Response(
+        "\n\n".join(["磨石很重。" * 60] * 100), type="text/plain; charset=utf-8"
+    )
+    replies = iter(
+        [
+            Response({"error": "the input length exceeds the context length"}, 400),
+            chat({"summary": "很重。", "citations": []}),
+        ]
+    )
+    ollama["/api/chat"] = lambda _: next(replies)
+    async with connect(OLLAMA_URL=ollama.url, OLLAMA_CONTEXT_TOKENS=2048) as agent:
+        assert "## Summary" in await agent.call("search_and_summarize", query="磨石")
+    first, second = (len(r.json()["messages"][1]["content"]) for r in ollama.requests)
+    assert second < first < 2048 - 512
+
+
+async def test_rewrites_are_searched_and_merged(connect, ollama, searxng):
+    lines = '<think>hm</think>Here they are:\n1. "cogs"\n- Gears\n2) !!w teeth\nwheels\npinions'
+    ollama["/api/generate"] = {"response": lines}
+    searxng["/search"] = lambda r: (
+        Response("", 500)
+        if r.params["q"] == "wheels"
+        else found(hit("https://all.example/"), hit(f"https://a.example/{r.params['q'][-4:]}"))
+    )
+    async with connect(OLLAMA_URL=ollama.url, EXPAND_QUERIES="true") as agent:
+        text = await agent.call("search", query="gears")
+        assert text.count("URL:") == 4
+        assert text.endswith("Also searched: cogs; !!w teeth.")
+        assert {r.params["q"] for r in searxng.requests} == {
+            "gears",
+            "cogs",
+            '"!!w" teeth',
+            "wheels",
+        }
+        assert "Also" not in await agent.call("search", query="gears", expand=False)
+        ollama["/api/generate"] = Response("", 500)
+        assert "not expanded" in await agent.call("search", query="gears")
+
+
+@pytest.mark.skipif(
+    "TEST_OLLAMA_URL" not in os.environ, reason="set TEST_OLLAMA_URL and TEST_OLLAMA_MODEL"
+)
+async def test_a_real_ollama_summarises_and_rewrites(connect, ollama, site):
+    model = os.environ["TEST_OLLAMA_MODEL"]
+    async with connect(
+        OLLAMA_URL=os.environ["TEST_OLLAMA_URL"],
+        OLLAMA_SUMMARIZE_MODEL=model,
+        OLLAMA_EXPAND_MODEL=model,
+        OLLAMA_CONTEXT_TOKENS=2048,
+        SUMMARY_TIMEOUT_SECONDS=300,
+    ) as agent:
+        summary = await agent.call("search_and_summarize", query="How heavy is the millstone?")
+        assert summary.startswith("## Summary")
+        assert f"URL: {site.url}/mill" in summary
+        assert "Also searched" in await agent.call("search", query="millstone weight", expand=True)

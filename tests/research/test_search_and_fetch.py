@@ -1,0 +1,69 @@
+import re
+import threading
+
+import pytest
+
+from searchwell.research import gathering
+from tests.support.agent import found, hit
+from tests.support.web import Response, article
+
+FILLER = "Nothing of note happened at the mill on that grey day. " * 8
+ANSWER = "The millstone weighs 900 kilograms."
+LONG = "\n\n".join(["## History", *[FILLER] * 40, "## The stone", ANSWER, *[FILLER] * 5])
+
+
+@pytest.fixture(autouse=True)
+def _results(searxng, site):
+    searxng["/search"] = found(*(hit(f"{site.url}/{n}", f"Result {n}") for n in range(1, 6)))
+    for n in range(1, 6):
+        site[f"/{n}"] = article(f"Text of page {n}.", f"Page number {n}")
+
+
+def read(text):
+    return re.findall(r"--- Full content: Page number (\d) ---", text)
+
+
+async def test_pages_are_read_side_by_side(agent, site):
+    together = threading.Barrier(3, timeout=10)
+    for n in (1, 2, 3):
+        site[f"/{n}"] = lambda _, page=site.routes[f"/{n}"]: (together.wait(), page)[1]
+    assert read(await agent.call("search_and_fetch", query="x", fetch_count=3)) == ["1", "2", "3"]
+
+
+async def test_dead_and_walled_results_are_replaced_and_named(agent, site):
+    site["/1"] = Response("", 404)
+    site["/3"] = Response("<title>Just a moment...</title><p>Wait.</p>", 403)
+    text = await agent.call("search_and_fetch", query="x", fetch_count=2)
+    assert read(text) == ["2", "4"]
+    assert re.search(r"\n--- Could not fetch result 1: .*HTTP 404.* ---\n", text)
+    assert re.search(r"\n--- Could not fetch result 3: .*blocked.* ---\n", text)
+
+
+async def test_a_slow_result_gets_the_next_started_beside_it(agent, site, monkeypatch):
+    monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 0.5)
+    release = threading.Event()
+    site["/1"] = lambda _: release.wait(60) and "late"
+    text = await agent.call("search_and_fetch", query="x")
+    release.set()
+    assert len(read(text)) == 1
+    assert "--- Could not fetch result 1: The site is too slow. ---" in text
+
+
+async def test_a_long_page_is_shown_as_its_best_passages(agent, site):
+    site["/1"] = Response(LONG, type="text/plain")
+    text = await agent.call("search_and_fetch", query="millstone weight", max_chars=600)
+    page = text.partition("--- Full content: Result 1 ---\n")[2].rpartition("\n\n[best passages")[0]
+    assert ANSWER in page
+    assert len(page) <= 600
+
+
+async def test_a_passage_offset_is_a_start_index(agent, site):
+    site["/1"] = Response(LONG, type="text/plain")
+    asked = {"url": f"{site.url}/1", "question": "how heavy is the millstone?", "max_chars": 1000}
+    text = await agent.call("fetch_url", **asked)
+    assert ANSWER in text
+    for offset, opening in re.findall(r"\[start_index=(\d+)[^\n]*\]\n(.{12})", text):
+        assert LONG[int(offset) :].startswith(opening)
+    onward = await agent.call("fetch_url", **asked, start_index=LONG.index(ANSWER))
+    assert onward.partition("\n\n")[2].startswith(ANSWER)
+    assert len(site.seen("/1")) == 1
