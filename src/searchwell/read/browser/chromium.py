@@ -21,7 +21,8 @@ _SWITCHES = (
     "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--disable-background-networking",
-    "--autofill-server-url=off",  # or the shape of each page's forms is sent to Google
+    # Autofill would describe each page's forms to Google. Chromium never dials port 1.
+    "--autofill-server-url=https://nowhere.invalid:1",
     # UDP would go round the proxy. The full browser and the headless shell spell it differently.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
