@@ -27,7 +27,7 @@ def render(passages: Sequence[Passage]) -> str:
 def _rendered(passage: Passage) -> str:
     facts = (
         f"start_index={passage.start}",
-        passage.page and f"page {passage.page}",
+        f"page {passage.page}" if passage.page else "",
         passage.heading,
     )
     label = f"[{', '.join(filter(None, facts))}]"

@@ -1,0 +1,198 @@
+"""Quality and CPU of result ranking and passage selection, beside their baselines.
+
+The data folder holds ranking/ (NovelEval, QASPER, XQuAD) and pages/ (WCXB, by Murrough Foley,
+CC BY 4.0). ranking_questions.tsv holds model-labelled questions on those pages; each answer is
+a short quotation from its page.
+"""
+
+import argparse
+import asyncio
+import csv
+import gzip
+import json
+import math
+import os
+import random
+import re
+import statistics
+import tempfile
+import time
+from contextlib import aclosing
+from pathlib import Path
+
+from benchmarks.plain_graph import write_plain_graph
+from searchwell.extract.extractor import Extractor
+from searchwell.models import Payload, Result
+from searchwell.rank import bm25
+from searchwell.rank.chunks import wording
+from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS, prepared_folder
+from searchwell.rank.passages import Passage, render
+from searchwell.rank.prepare import prepare
+from searchwell.rank.ranker import Ranker
+from searchwell.settings import load
+from searchwell.settings.ranking import DEFAULT_MODEL
+
+REPLY_CHARS = 2000
+
+
+def records(path):
+    opener = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def row(name, *cells):
+    print(f"{name:44}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+
+def ndcg(gains, ideal):
+    def discounted(values):
+        return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(values[:10], 1))
+
+    return discounted(gains) / discounted(ideal)
+
+
+async def ordered(ranker, query, candidates):
+    results = [Result(str(n), "", candidate["text"]) for n, candidate in enumerate(candidates)]
+    best, _ = await ranker.order(query, results, count=10, boosted=lambda _: False, recency=False)
+    return [candidates[int(result.url)] for result in best]
+
+
+async def report_results(ranker, queries):
+    row("nDCG@10", "given order", "BM25", "Searchwell")
+    for name, shuffle in (("noveleval", list), ("noveleval, shuffled", random.Random(0).shuffle)):
+        scores = []
+        for query in queries:
+            given = query["candidates"][:20]
+            shuffle(given)
+            lexical = bm25.scores(query["query"], [candidate["text"] for candidate in given])
+            by_words = [given[n] for n in sorted(range(len(given)), key=lambda n: -lexical[n])]
+            orders = (given, by_words, await ordered(ranker, query["query"], given))
+            scores.append([ndcg([c["rel"] for c in order], query["ideal"]) for order in orders])
+        row(name, *(f"{statistics.mean(column):.3f}" for column in zip(*scores, strict=True)))
+
+
+def words(text):
+    return " " + " ".join(re.findall(r"\w+", text.lower())) + " "
+
+
+def holds_answer(passages, question):
+    if (start := question.get("start")) is None:
+        return words(question["answer"]) in words(wording(render(passages)))
+    return any(p.start <= start and start + len(question["answer"]) <= p.end for p in passages)
+
+
+def questions_in(path):
+    return [
+        q | {"text": document["text"]} for document in records(path) for q in document["questions"]
+    ]
+
+
+async def page_questions(folder, settings):
+    pages = {page["id"]: page for page in records(folder / "references.jsonl.gz")}
+    listed = Path(__file__).with_name("ranking_questions.tsv").read_text("utf-8").splitlines()
+    questions = list(csv.DictReader(listed, delimiter="\t", quoting=csv.QUOTE_NONE))
+    async with aclosing(Extractor(settings)) as extractor:
+        for question in questions:
+            body = gzip.decompress((folder / "html" / f"{question['page']}.html.gz").read_bytes())
+            payload = Payload(pages[question["page"]]["url"], body, "text/html; charset=utf-8")
+            question["text"] = (await extractor.extract(payload)).text
+    return questions
+
+
+async def report_passages(name, questions, rankers, parts=()):
+    """Prints a row for all questions, and one for each `(name, test)` in `parts`."""
+    for question in questions:
+        text = question["text"]
+        replies = [[Passage(0, n, text[:n], whole=True)] for n in (len(text), REPLY_CHARS)]
+        replies += [await r.passages(question["question"], text, REPLY_CHARS) for r in rankers]
+        question["found"] = [holds_answer(reply, question) for reply in replies]
+    for part, test in ((name, bool), *parts):
+        found = [question["found"] for question in questions if test(question)]
+        shares = (f"{statistics.mean(column):.1%}" for column in zip(*found, strict=True))
+        row(f"{part} ({len(found)})", *shares)
+
+
+async def cpu_ms(work):
+    began = time.process_time()
+    await work
+    return (time.process_time() - began) * 1000
+
+
+def plain_encoder(folder):
+    """The plain graph, run as onnxruntime does by default, on one thread."""
+    import numpy as np
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    for name in (CONFIG, TOKENIZER, WEIGHTS):
+        hf_hub_download(DEFAULT_MODEL, name, local_dir=folder)
+    write_plain_graph(folder, folder / GRAPH)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(folder / GRAPH, options)
+    tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
+
+    async def score(query, texts):
+        for pair in (tokenizer.encode((query, text)) for text in texts):
+            ids, types = np.array([pair.ids]), np.array([pair.type_ids])
+            session.run(None, {"input_ids": ids, "token_type_ids": types})
+
+    def snippet(query, text):
+        while len(tokenizer.encode((query, text))) > 70:
+            text = text[:500].rpartition(" ")[0]
+        return text
+
+    return score, snippet
+
+
+async def report_cpu(ranker, queries, papers):
+    with tempfile.TemporaryDirectory() as folder:
+        score_plainly, snippet = plain_encoder(Path(folder))
+    plain, ours = [], []
+    for query in queries * 3:
+        asked = query["query"]
+        texts = [snippet(asked, candidate["text"]) for candidate in query["candidates"][:20]]
+        plain.append(await cpu_ms(score_plainly(asked, texts)))
+        ours.append(await cpu_ms(ordered(ranker, asked, [{"text": text} for text in texts])))
+    pages = [await cpu_ms(ranker.passages(q["question"], q["text"], REPLY_CHARS)) for q in papers]
+    plain, ours = statistics.median(plain), statistics.median(ours)
+    print()
+    row("CPU, median ms", "plain int8", "Searchwell", "ratio")
+    row("20 results of 70 tokens", f"{plain:.0f}", f"{ours:.0f}", f"{ours / plain:.2f}")
+    row("passages of one qasper paper", "", f"{statistics.median(pages):.0f}")
+
+
+async def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=("quality", "cpu"))
+    arguments = parser.parse_args()
+    settings = load(os.environ)
+    prepare(settings.rerank_model, prepared_folder(settings.rerank_model, settings.cache_dir))
+    ranker = Ranker(settings, serving=False)
+    rankers = (Ranker(load({"RERANK_MODEL": "off"}), serving=False), ranker)
+    await ranker.check()
+    sets = arguments.data / "ranking"
+    queries, papers = records(sets / "noveleval.jsonl"), questions_in(sets / "qasper.jsonl")
+
+    if arguments.only != "cpu":
+        await report_results(ranker, queries)
+        print()
+        row("Answer in 2,000 characters", "whole text", "opening", "BM25", "Searchwell")
+        await report_passages("qasper", papers, rankers, [("  sample", lambda q: q["sample"])])
+        for path in sorted(sets.glob("xquad_*.jsonl")):
+            await report_passages(
+                path.stem, [q for q in questions_in(path) if q["sample"]], rankers
+            )
+        questions = await page_questions(arguments.data / "pages", settings)
+        places = sorted({question["place"] for question in questions})
+        parts = [(f"  {place}", lambda q, place=place: q["place"] == place) for place in places]
+        await report_passages("pages, model-labelled", questions, rankers, parts)
+    if arguments.only != "quality":
+        await report_cpu(ranker, queries, [q for q in papers if q["sample"]])
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,65 @@
+"""A cross-encoder on onnxruntime. Threads may share one."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime  # type: ignore[import-untyped]
+from tokenizers import Tokenizer, Truncation
+
+from searchwell.errors import Unavailable
+from searchwell.rank.files import GRAPH, TOKENIZER, graph_in
+from searchwell.text import one_line, scrub
+
+MAX_TOKENS = 256  # of a query and a text together
+_MAX_CHARS = 4000  # more than that many tokens cover
+_ENGLISH_VOCABULARY = 30_522  # BERT's
+
+
+class CrossEncoder:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # pairs run side by side instead
+        options.log_severity_level = 4  # its errors arrive as exceptions too
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
+            self._session = onnxruntime.InferenceSession(
+                graph_in(folder) or folder / GRAPH,
+                options,
+                providers=["CPUExecutionProvider"],
+                # The fused operator takes five times as long as the two that it replaces.
+                disabled_optimizers=["SkipLayerNormFusion"],
+                enable_fallback=False,  # it would print to stdout
+            )
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise _unusable("cannot be loaded", error) from error
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self.english_only = self._tokenizer.get_vocab_size() == _ENGLISH_VOCABULARY
+        self.score("Does it work?", "It does.")
+
+    def score(self, query: str, text: str) -> float:
+        """A logit. Pairs are never batched: an int8 score would depend on its batch."""
+        pair = self._tokenizer.encode(
+            (scrub(query[:_MAX_CHARS]), scrub(text[:_MAX_CHARS])),
+            encode_special_tokens=True,  # "[SEP]" in a page is only text
+            padding=None,
+            truncation=Truncation(MAX_TOKENS),
+        )
+        known = {
+            "input_ids": pair.ids,
+            "token_type_ids": pair.type_ids,
+            "attention_mask": pair.attention_mask,
+        }
+        try:
+            feed = {name: np.array([known[name]], np.int64) for name in self._inputs}
+            return float(self._session.run(None, feed)[0].item())
+        except Exception as error:
+            raise _unusable("does not give one score for a pair of texts", error) from error
+
+
+def _unusable(problem: str, error: Exception) -> Unavailable:
+    return Unavailable(
+        f"The rerank model {problem}. Check that RERANK_MODEL names a cross-encoder, "
+        "and run `searchwell warm`.",
+        quote=one_line(str(error), 300),
+    )

@@ -1,0 +1,29 @@
+"""Whether an English-only model can be trusted with a query and its candidates."""
+
+import re
+from collections.abc import Sequence
+
+_MAX_NON_LATIN = 0.3  # of a query's letters
+_LAST_LATIN = "\u024f"
+_SAMPLE_CHARS = 300  # of each candidate
+_WORD = re.compile(r"[^\W\d_]+")
+_ENGLISH = re.compile("the|and|of|to|with|that|this|for|from|are|you|your|it|what|how|not|be|by|or")
+# Words that are frequent in other Latin-script languages and rare in English, and any non-ASCII.
+_FOREIGN = re.compile(
+    "der|das|und|ist|nicht|mit|von|den|ein|eine|zu|auf|wie|wird|werden|le|les|des|est|une|du|dans|"
+    "pour|qui|sur|et|el|la|los|las|que|del|por|para|con|una|de|en|es|se|il|di|che|della|sono|uma|"
+    "dos|da|em|het|een|van|niet|voor|zijn|och|att|som|og|det|av|til|ikke|ja|ei|oli|nie|jest|na|je|"
+    r"ve|bir|bu|ile|yang|dan|untuk|dengan|ini|ang|mga|ng|sa|kwa|ya|wa|az|egy|\w*[^\x00-\x7f]\w*"
+)
+_STRAY = 0.05  # the share of foreign words that names and loans explain
+
+
+def is_english(query: str, texts: Sequence[str]) -> bool:
+    """Text that shows no language, such as a price list or code, counts as English."""
+    letters = "".join(_WORD.findall(query[:_SAMPLE_CHARS]))
+    if sum(letter > _LAST_LATIN for letter in letters) > _MAX_NON_LATIN * len(letters):
+        return False
+    sample = " ".join(text[:_SAMPLE_CHARS] for text in (query, *texts))
+    words = _WORD.findall(sample.lower())
+    english, foreign = (sum(map(bool, map(kind.fullmatch, words))) for kind in (_ENGLISH, _FOREIGN))
+    return foreign <= english + _STRAY * len(words)
