@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,9 +56,14 @@ class BuiltinReranker:
         encoder = self._encoder or await self._load()
         if not encoder or (encoder.english_only and not is_english(query, texts)):
             return None
-        # One job a pair: the cores share a call's work, and a cancelled call's jobs never start.
-        run = asyncio.get_running_loop().run_in_executor
-        return await asyncio.gather(*(run(self._threads, encoder.score, query, t) for t in texts))
+        abandoned = threading.Event()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads,
+                lambda: [encoder.score(query, text) for text in texts if not abandoned.is_set()],
+            )
+        finally:
+            abandoned.set()
 
     async def _load(self) -> "CrossEncoder | None":
         if not self.prepared:
