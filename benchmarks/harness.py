@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 
@@ -23,15 +24,17 @@ def load_pages(folder, count=None):
     return [gzip.decompress(file.read_bytes()) for file in chosen]
 
 
+def _results(request):
+    snippet = "Gears carry torque from one shaft to another, and change its speed. " * 4
+    path = quote(request.params["q"])
+    return found(*(hit(f"https://s{n}.example/{path}", f"Gears {n}", snippet) for n in range(25)))
+
+
 @contextmanager
 def loopback_web(pages):
     """Serves `/page/N`, and a SearXNG that gives 25 results for any query."""
     with Web() as web:
-        snippet = "Gears carry torque from one shaft to another, and change its speed. " * 4
-        hits = [
-            hit(f"https://site{n}.example/gears", f"Gears, part {n}", snippet) for n in range(25)
-        ]
-        web["/search"] = Response(json.dumps(found(*hits)), type="application/json")
+        web["/search"] = _results
         for number, page in enumerate(pages):
             web[f"/page/{number}"] = Response(page, type="text/html; charset=utf-8")
         yield web

@@ -1,3 +1,4 @@
+import ada_url
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ TYPED = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map
 def test_any_text_is_refused_or_parses_to_a_stable_ascii_url(text):
     if url := urls.try_parse(urls.as_typed(text)):
         assert urls.parse(url.href) == url
+        assert ada_url.URL(url.href).hostname.strip("[]").rstrip(".") == url.host
         assert url.href.isascii()
         assert scrub(url.href) == url.href
         assert not any(character.isspace() for character in url.target + url.authority)

@@ -12,7 +12,9 @@ def scrub(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Collapse white space; an ellipsis marks a cut at `limit`."""
-    line = scrub(" ".join(text.split()))
+    line = text.strip()
+    if "  " in line or not line.isprintable():
+        line = scrub(" ".join(line.split()))
     if limit is None or len(line) <= limit:
         return line
     return line[: limit - 1].rstrip() + "…"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import ada_url
 
@@ -9,7 +10,8 @@ from searchwell.errors import BadArgument, Refused
 
 MAX_URL_CHARS = 8192
 
-_PARTS = ("href", "protocol", "username", "password", "hostname", "port", "pathname", "search")
+# Splits ada's normal form, which is unambiguous. Asking ada for each part costs four times more.
+_NORMAL = re.compile(r"(https?)://([^/@]*@)?(\[[^/]*\]|[^/:]*)(?::(\d+))?([^?#]*)([^#]*)")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
 _WRAPPING = " \t\r\n\xa0\u200b\ufeff<>\"'`“”‘’"
@@ -63,27 +65,22 @@ def parse(text: str) -> Url:
     if len(text) > MAX_URL_CHARS:
         raise BadArgument(f"The URL is over {MAX_URL_CHARS} characters. Pass a shorter one.")
     try:
-        parts = ada_url.parse_url(text, _PARTS)
+        parts = _NORMAL.match(ada_url.normalize_url(text))
     except ValueError:
         raise BadArgument("That is not a valid URL. Pass one like https://example.org/a.") from None
-    scheme = parts["protocol"][:-1]
-    if scheme not in ("http", "https"):
+    if parts is None:
         raise Refused(
             "Only http/https URLs are supported (only http/https URLs are permitted). "
             "Pass the page's web address."
         )
-    if parts["username"] or parts["password"]:
+    scheme, credentials, host, port, path, query = parts.groups("")
+    if credentials:
         raise Refused("The URL holds a user name or password. Pass it without the part before @.")
-    return Url(
-        href=parts["href"].partition("#")[0],
-        scheme=scheme,
-        host=parts["hostname"].strip("[]").rstrip("."),
-        port=int(parts["port"] or (443 if scheme == "https" else 80)),
-        path=parts["pathname"],
-        query=parts["search"],
-    )
+    usual_port = 443 if scheme == "https" else 80
+    return Url(parts[0], scheme, host.strip("[]").rstrip("."), int(port or usual_port), path, query)
 
 
+@lru_cache(maxsize=256)  # one search looks at each result several times
 def try_parse(text: str) -> Url | None:
     try:
         return parse(text)
