@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     aclosing,
@@ -92,7 +92,7 @@ class Egress:
         url: Url,
         *,
         headers: Mapping[str, str] | None = None,
-        check: Callable[[Url], None] | None = None,
+        check: Callable[[Url], Awaitable[None] | None] | None = None,
     ) -> AsyncIterator[Download]:
         """Follow redirects. `check` can refuse each one before it is requested."""
         hops: tuple[str, ...] = ()
@@ -105,8 +105,8 @@ class Egress:
                         return
                 url = url.join(location)
                 hops += (url.href,)
-                if check:
-                    check(url)
+                if check and (pending := check(url)):
+                    await pending
         raise Unavailable(
             f"The page redirects more than {MAX_REDIRECTS} times; it may need cookies or a "
             "sign-in. Use another source."

@@ -23,7 +23,6 @@ PROFILES = {
             "FIRECRAWL_URL": "http://localhost:3002",
             "RERANKER_URL": "http://localhost:8787",
             "VALKEY_URL": "redis://localhost:6381",
-            "OTEL_SERVICE_NAME": "searxng-mcp",
         },
     ),
     "relay": Profile(
