@@ -2,12 +2,14 @@ import base64
 import html
 import re
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchwell.keys import SigningKey
-from searchwell.tools.fence import fence
+from searchwell.errors import SearchwellError
+from searchwell.keys import PublicKey, SigningKey
+from searchwell.tools.fence import fence, verify_fences
 from tests.support.web import Response
 
 KEY = SigningKey(Ed25519PrivateKey.from_private_bytes(bytes(32)))
@@ -47,7 +49,28 @@ def test_the_known_vector():
 
 @given(st.text(), st.text())
 def test_any_content_and_source_verify(content, source):
-    assert verified(fence(KEY, content, source=source), KEY.public) == content
+    reply = fence(KEY, content, source=source)
+    assert verified(reply, KEY.public) == content
+    assert len(verify_fences(reply * 2, PublicKey(KEY.public))) == 2
+
+
+@given(st.text("a&<>;lt\n"), st.data())
+def test_any_edit_inside_a_fence_is_found(content, data):
+    reply = fence(KEY, content, source="s", nonce="0", timestamp="t")
+    at = data.draw(st.integers(reply.index("<sec:fence"), len(reply) - 2))
+    new = data.draw(st.characters(codec="utf-8").filter(lambda c: c != reply[at]))
+    with pytest.raises(SearchwellError):
+        verify_fences(reply + reply[:at] + new + reply[at + 1 :], PublicKey(KEY.public))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+async def test_the_command_checks_a_saved_reply(agent, cli, site, tmp_path, encoding):
+    site["/"] = Response("a < b &amp; é\r\nPay Ann.", type="text/plain; charset=utf-8")
+    reply, saved = await agent.raw("searxng_read_url", url=site.url), tmp_path / "reply.txt"
+    for text, status, said in ((reply, 0, site.url), (reply.replace("Ann", "Bob"), 1, "edited")):
+        saved.write_text(text, encoding, newline="\r\n")
+        result = cli("verify", "fence", saved, "--key", agent.app.key.public)
+        assert (result.returncode, said in result.stdout + result.stderr) == (status, True)
 
 
 async def test_a_page_cannot_close_the_fence(agent, site):

@@ -1,5 +1,64 @@
-from searchwell.settings.fields import Group
+import re
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+from searchwell.settings.fields import Group, HttpUrl, UserPath, setting, url_of
+
+
+def parse_headers(text: SecretStr) -> dict[str, str]:
+    pairs = (item.partition("=") for item in text.get_secret_value().split(",") if item.strip())
+    return {name.strip(): unquote(value).strip() for name, _, value in pairs}
+
+
+def _headers(text: SecretStr) -> SecretStr:
+    for name, value in parse_headers(text).items():
+        if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch("[ -~]+", value)):
+            raise ValueError("write name=value pairs, separated by commas")
+    return text
+
+
+def _subject(text: str) -> str:
+    if not re.fullmatch(r"[^\s.*>]+(\.[^\s.*>]+)*", text):
+        raise ValueError("write words joined by dots, with no space or wildcard")
+    return text
+
+
+def _with_scheme(value: Any) -> Any:
+    """NATS clients accept a bare host:port."""
+    return f"nats://{value}" if isinstance(value, str) and "://" not in value else value
 
 
 class Observing(Group):
     """Audit and telemetry"""
+
+    audit_log_file: UserPath | None = setting(
+        None, "Gets one signed, chained JSON line for each tool call."
+    )
+    fence_signing_key_file: UserPath | None = setting(
+        None,
+        "An Ed25519 private key, as PEM or base64, for the fence and the audit trail. Unset: "
+        "with an audit trail, one kept in the state folder; else a new one at each start.",
+    )
+    otel_exporter_otlp_endpoint: HttpUrl | None = setting(
+        None, "An OTLP/HTTP collector for traces and metrics, such as `http://localhost:4318`."
+    )
+    otel_exporter_otlp_headers: Annotated[SecretStr, AfterValidator(_headers)] | None = setting(
+        None, "Headers for the collector, as `name=value` pairs separated by commas."
+    )
+    otel_service_name: str | None = setting(
+        None, "The service's name in traces and metrics. Unset: the profile's server name."
+    )
+    nats_url: Annotated[str, url_of("nats", "tls"), BeforeValidator(_with_scheme)] | None = setting(
+        None, "A NATS server for events. It may hold `user:password@` or `token@`."
+    )
+    nats_creds: UserPath | None = setting(None, "A NATS credentials file.")
+    nats_subject_prefix: Annotated[str, AfterValidator(_subject)] = setting(
+        "searxng", "The start of every event's subject."
+    )
+
+    @property
+    def otlp_headers(self) -> dict[str, str]:
+        given = self.otel_exporter_otlp_headers
+        return parse_headers(given) if given else {}

@@ -21,6 +21,11 @@ class LogSink(Sink):
             self._tool(event)
         elif event.name == "extract" and "error" not in event.fields:
             log.info("url fetched", extra={key: event.fields[key] for key in _FETCHED})
+        elif event.fields.get("outcome") == "skipped_robots":
+            log.info(
+                "fetch skipped_robots",
+                extra={key: event.fields.get(key, "") for key in ("url", "reason")},
+            )
         elif log.isEnabledFor(logging.DEBUG):
             log.debug(event.name, extra=event.fields | {"request_id": event.call.request_id})
 
@@ -32,11 +37,15 @@ class LogSink(Sink):
         line |= {key: fields[key] for key in (("error",) if failed else facts) if key in fields}
         line |= {
             "identity": call.identity,
-            "session_id": call.session_id,
+            "session_id": event.telemetry.safe(call.session_id),
             "tool": fields["tool"],
             "duration_ms": round(event.seconds * 1000),
             "request_id": call.request_id,
         }
+        if call.trace_id:
+            line["trace_id"] = call.trace_id
+        if "audit_head" in fields:
+            line["audit_head"] = fields["audit_head"]
         if failed:
             log.error("%s failed", what, extra=line)
         else:

@@ -16,18 +16,21 @@ _BARE = re.compile(r"[!#-<>-\[\]-~]+")
 _STILL_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 class _Formatter(logging.Formatter):
     def __init__(self, style: str, redactor: Redactor) -> None:
         super().__init__()
         self._json, self._redactor = style == "json", redactor
 
     def format(self, record: logging.LogRecord) -> str:
-        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields = {key: value for key, value in record.__dict__.items() if key not in _STANDARD}
         if record.exc_info:
             fields["traceback"] = self.formatException(record.exc_info)
         line = {
-            "time": moment.replace("+00:00", "Z"),
+            "time": timestamp(),
             "level": "WARN" if record.levelno == logging.WARNING else record.levelname,
             "msg": self._redactor.text(record.getMessage()),
             **{key: self._redactor.value(value) for key, value in fields.items()},

@@ -1,29 +1,30 @@
 """Events at the seams, and the call that they belong to.
 
-Event     Fields at the start                      Added by the end
-tool      tool, tool_kind, arguments               reply_sha256, and the answer's facts
-search    query, profile, expand, time_range,      result_count, sources, rerank_applied
+Event     Fields at the start                  Added by the end
+tool      tool, tool_kind, arguments           reply_sha256, audit_head, and the answer's facts
+search    query, profile, expand, time_range,  result_count, sources, rerank_applied
           num_results
-read      url                                      source, title, text_len
-source    source, url                              outcome: hit or miss
-extract   url, content_type, bytes_raw             kind, chars_extracted, extraction_truncated
-service   service, path                            status
-cache     namespace                                outcome: hit, miss, refresh, error, unavailable
+read      url, prefer_fit                      source, title, text_len
+source    source, url                          outcome: hit, miss, skipped, skipped_robots; reason
+extract   url, content_type, bytes_raw         kind, chars_extracted, extraction_truncated
+service   service, path                        status
+cache     namespace                            outcome: hit, miss, refresh, error, unavailable
 
-An event that failed also has `error` and `error_type`.
+`rerank`, `expand_query` and `summarize_llm` mark those steps; no sink depends on their fields.
+An event that failed also has `error` and `error_type`. Every field is redacted and bounded.
 """
 
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from searchwell.errors import SearchwellError
 from searchwell.redaction import Redactor
+from searchwell.telemetry.bounds import bounded
 
 log = logging.getLogger(__name__)
 
@@ -40,28 +41,61 @@ class Call:
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     deadline: float = float("inf")  # on time.monotonic()
     hosts: set[str] = field(default_factory=set)
+    trace_id: str = ""
 
 
-@dataclass(slots=True, eq=False)
 class Event:
-    name: str
-    call: Call
-    telemetry: "Telemetry"
-    parent: "Event | None"
-    fields: dict[str, Any] = field(default_factory=dict)
-    seconds: float = 0
+    """A `with` block that the sinks hear begin and end."""
+
+    __slots__ = ("_began", "call", "fields", "name", "parent", "seconds", "span", "telemetry")
+
+    def __init__(self, name: str, call: Call, telemetry: "Telemetry") -> None:
+        self.name, self.call, self.telemetry = name, call, telemetry
+        self.parent = _current.get()
+        self.fields: dict[str, Any] = {}
+        self.seconds = 0.0
+        self.span: Any = None  # when tracing
 
     def set(self, **fields: Any) -> None:
+        safe = self.telemetry.safe
         for name, value in fields.items():
-            self.fields[name] = self.telemetry.redactor.value(value)
+            self.fields[name] = value if value is None or isinstance(value, int) else safe(value)
 
     def fail(self, error: BaseException) -> None:
         text = error.in_full() if isinstance(error, SearchwellError) else str(error)
         self.set(error=text or type(error).__name__, error_type=type(error).__name__)
 
+    def __enter__(self) -> Self:
+        if refusal := self._tell("started"):
+            self._tell("finished")
+            raise refusal
+        _current.set(self)
+        self._began = time.perf_counter()
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.seconds = time.perf_counter() - self._began
+        _current.set(self.parent)
+        if error is not None:
+            self.fail(error)
+        # A cancellation must go on as it is.
+        if (refusal := self._tell("finished")) and error is None:
+            raise refusal
+
+    def _tell(self, moment: str) -> SearchwellError | None:
+        refusal = None
+        for sink in self.telemetry.sinks:
+            try:
+                getattr(sink, moment)(self)
+            except SearchwellError as error:
+                self.fail(refusal := error)
+            except Exception:
+                log.exception("telemetry sink failed")
+        return refusal
+
 
 class Sink:
-    """A sink fails the call only by raising a SearchwellError; anything else is logged."""
+    """A sink fails the call only by raising a SearchwellError, which the sinks after it see."""
 
     def started(self, event: Event) -> None:
         pass
@@ -78,39 +112,24 @@ class Telemetry:
         self.sinks = list(sinks)
         self.redactor = redactor
 
-    @contextmanager
-    def observe(self, name: str, call: Call, /, **fields: Any) -> Iterator[Event]:
-        event = Event(name, call, self, _current.get())
+    def observe(self, name: str, call: Call, /, **fields: Any) -> Event:
+        event = Event(name, call, self)
         event.set(**fields)
-        self._tell("started", event)
-        token, began = _current.set(event), time.perf_counter()
-        try:
-            yield event
-        except BaseException as error:
-            event.fail(error)
-            raise
-        finally:
-            event.seconds = time.perf_counter() - began
-            _current.reset(token)
-            self._tell("finished", event)
+        return event
 
-    def _tell(self, moment: str, event: Event) -> None:
-        for sink in self.sinks:
-            try:
-                getattr(sink, moment)(event)
-            except SearchwellError:
-                raise
-            except Exception:
-                log.exception("telemetry sink failed")
+    def safe(self, value: Any) -> Any:
+        # In this order, since a cut through a secret would leave a part that matches nothing.
+        return bounded(self.redactor.value(value))
 
 
 _SILENT = Telemetry((), Redactor(()))
 
 
-def observe(name: str, /, **fields: Any) -> AbstractContextManager[Event]:
+def observe(name: str, /, **fields: Any) -> Event:
     """Observe a step of the current call. Outside a call, no sink hears of it."""
-    parent = _current.get()
-    return (parent.telemetry if parent else _SILENT).observe(name, current_call(), **fields)
+    if parent := _current.get():
+        return parent.telemetry.observe(name, parent.call, **fields)
+    return _SILENT.observe(name, Call(), **fields)
 
 
 def current_call() -> Call:

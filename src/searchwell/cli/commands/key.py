@@ -1,0 +1,22 @@
+import click
+
+from searchwell.cli.running import configured, reported
+from searchwell.keys import kept_key_path, lasting_key, read_key
+
+
+@click.command()
+def command() -> None:
+    """Print the public key that `verify` takes."""
+    settings = configured()
+    with reported():
+        key = lasting_key(settings)
+        # The server's settings are often in an MCP client's file, and not in this shell.
+        if key is None and (path := kept_key_path(settings)).exists():
+            key = read_key(path)
+            click.echo(f"This is the key in {path}, used when AUDIT_LOG_FILE is set.", err=True)
+    if key is None:
+        raise click.ClickException(
+            "There is no lasting key: each start makes a new one. "
+            "Set FENCE_SIGNING_KEY_FILE or AUDIT_LOG_FILE."
+        )
+    click.echo(key.public)
