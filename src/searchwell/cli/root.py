@@ -28,8 +28,9 @@ class _Subcommands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
+@click.option("--healthcheck", is_flag=True, help="Exit 0 if the server on MCP_PORT is healthy.")
 @click.pass_context
-def root(context: click.Context) -> None:
+def root(context: click.Context, healthcheck: bool) -> None:
     """Private web search and page reading for AI agents.
 
     \b
@@ -40,7 +41,11 @@ def root(context: click.Context) -> None:
 
     Settings are environment variables; SEARXNG_URL is the one to start with.
     """
-    if context.invoked_subcommand is None:
+    if healthcheck:
+        from searchwell.cli.healthcheck import check_health
+
+        check_health()
+    elif context.invoked_subcommand is None:
         from searchwell.cli.serve import serve
 
         serve()

@@ -1,0 +1,38 @@
+"""Which pages may call from a browser, and under which host names."""
+
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from searchwell.server.replies import Refusal
+from searchwell.settings import Settings
+
+
+def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
+    origins, hosts = settings.mcp_allowed_origins, settings.mcp_allowed_hosts
+    with_cors = CORSMiddleware(
+        app,
+        allow_origins=origins,
+        allow_methods=("GET", "POST", "DELETE"),
+        allow_headers=("*",),
+        allow_private_network=True,
+        expose_headers=("Mcp-Session-Id", "WWW-Authenticate", "Retry-After"),
+    )
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Request(scope).headers
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        is_listed = host in hosts or host.rpartition(":")[0] in hosts
+        is_own = origin is None or origin.lower().partition("://")[2] == host != ""
+        # Probes ask for /health by the pod's address.
+        if hosts and not is_listed and scope["path"] != "/health":
+            answer: ASGIApp = Refusal(421, "host not allowed: see MCP_ALLOWED_HOSTS").response
+        elif origin in origins or (origin and "*" in origins):
+            answer = with_cors
+        elif is_own:
+            answer = app
+        else:
+            answer = Refusal(403, "origin not allowed: see MCP_ALLOWED_ORIGINS").response
+        await answer(scope, receive, send)
+
+    return guard

@@ -1,0 +1,81 @@
+"""Who is calling, and whether they may: the rate limit, then the token."""
+
+import logging
+import math
+from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+
+from searchwell.errors import Refused, Unavailable
+from searchwell.redaction import Redactor
+from searchwell.server.ratelimit import RateLimit
+from searchwell.server.replies import Refusal
+from searchwell.server.tokens import Tokens
+from searchwell.telemetry.prometheus import Metrics
+from searchwell.text import one_line
+
+if TYPE_CHECKING:
+    from searchwell.server.oauth import OAuth
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(
+        self,
+        tokens: Tokens,
+        oauth: "OAuth | None",
+        limit: RateLimit,
+        metrics: Metrics,
+        redactor: Redactor,
+    ) -> None:
+        self._tokens, self._oauth, self._limit = tokens, oauth, limit
+        self._metrics, self._redactor = metrics, redactor
+
+    async def admit(self, request: Request, *, limited: bool) -> None:
+        """Sets `request.state.identity`, or raises a Refusal."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        token = token.strip(" \t") if scheme.lower() == "bearer" else ""
+        identity, reason = "", ""
+        try:
+            identity = await self._identity(token.encode("latin-1"))
+        except Refused as error:
+            reason = error.in_full()
+        except Unavailable as error:
+            raise Refusal(503, str(error), {"Retry-After": "5"}) from None
+        if limited and (wait := await self._limit.wait(identity, _remote(request))):
+            seconds = math.ceil(wait)
+            self._metrics.rate_limited()
+            self._warn("rate limit exceeded", request, identity=identity, retry_after=seconds)
+            raise Refusal(429, "rate limit exceeded", {"Retry-After": str(seconds)})
+        if not identity:
+            self._warn("unauthorized request", request, reason=reason)
+            raise Refusal(
+                401, "unauthorized", {"WWW-Authenticate": self._challenge(request, token)}
+            )
+        request.state.identity = identity
+
+    async def _identity(self, token: bytes) -> str:
+        if not token:
+            raise Refused("no bearer token")
+        if identity := self._tokens.identity(token):
+            return identity
+        if self._oauth:
+            return await self._oauth.identity(token)
+        raise Refused("unknown token")
+
+    def _challenge(self, request: Request, token: str) -> str:
+        challenge = 'Bearer realm="mcp"'
+        if self._oauth:
+            challenge += ', error="invalid_token"' if token else ""
+            challenge += f', resource_metadata="{self._oauth.metadata_url(request)}"'
+        return challenge
+
+    def _warn(self, message: str, request: Request, **fields: object) -> None:
+        path = one_line(self._redactor.text(request.scope["path"]), 200)
+        about = {"method": request.method, "path": path, "remote": _remote(request)}
+        log.warning(message, extra=about | fields)
+
+
+def _remote(request: Request) -> str:
+    return request.client.host[:64] if request.client else ""

@@ -1,0 +1,119 @@
+"""Many clients, over Streamable HTTP. Builds the parts, and runs them until a signal comes."""
+
+import asyncio
+import sys
+from collections.abc import Set
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.responses import Response
+
+from searchwell.app import App
+from searchwell.errors import SearchwellError
+from searchwell.server import browsers, listener, openwebui
+from searchwell.server.capacity import Capacity
+from searchwell.server.gate import Gate
+from searchwell.server.health import Health
+from searchwell.server.protocol import Context, mcp_server
+from searchwell.server.ratelimit import RateLimit
+from searchwell.server.replies import json_reply
+from searchwell.server.routes import MAX_BODY_BYTES, Route, Router, endpoint
+from searchwell.server.sessions import Sessions
+from searchwell.server.tokens import Tokens
+from searchwell.settings import Settings
+from searchwell.settings.banner import banner
+from searchwell.telemetry.observe import Call
+from searchwell.telemetry.prometheus import CONTENT_TYPE, Metrics
+from searchwell.tools.catalogue import offered
+
+if TYPE_CHECKING:
+    from searchwell.server.oauth import OAuth
+
+
+async def serve_http(app: App) -> None:
+    settings = app.settings
+    tokens, oauth, limit = Tokens(settings), _oauth(settings), RateLimit(settings)
+    app.telemetry.redactor.also_secret(tokens.knows)
+    capacity = Capacity(settings.mcp_max_calls)
+    tools = offered(app.core, settings)
+    toolbox = app.toolbox([capacity.bound(tool) for tool in tools], fenced=True)
+    manager = StreamableHTTPSessionManager(
+        mcp_server(settings.profile.server_name, toolbox, _caller),
+        stateless=settings.mcp_stateless,
+        session_idle_timeout=None,  # many clients never recover from a lost session
+        max_sessions=None,
+        max_request_body_size=MAX_BODY_BYTES,
+    )
+    sessions = Sessions(manager, settings)
+    metrics = Metrics(sessions=sessions.__len__, calls=lambda: capacity.under_way)
+    app.telemetry.sinks.append(metrics)
+    routes = _operations(app, metrics) | _openwebui(app, capacity, {tool.kind for tool in tools})
+    if oauth:
+        routes[oauth.PATH] = Route(endpoint(oauth.metadata), "open")
+    router = Router(Gate(tokens, oauth, limit, metrics, app.telemetry.redactor), routes, sessions)
+
+    facts = {
+        "mode": "streamable-http",
+        "address": listener.address(settings),
+        "session mode": sessions.describe(),
+        "auth tokens": tokens.describe(),
+        "rate limit": limit.describe(),
+        "tools": ", ".join(toolbox.tools),
+    }
+    print(banner(settings, facts | app.facts()), file=sys.stderr)
+    try:
+        async with aclosing(limit), manager.run(), asyncio.TaskGroup() as group:
+            chores = [sessions.janitor(), *([oauth.keep_fresh()] if oauth else [])]
+            running = [group.create_task(chore) for chore in chores]
+            await listener.listen(browsers.guarded(router, settings), settings)
+            for task in running:
+                task.cancel()
+    except* SearchwellError as failures:
+        raise _first(failures) from None
+
+
+def _caller(context: Context) -> Call:
+    assert context.request is not None
+    return Call(context.request.state.identity, context.request.state.session_id)
+
+
+def _oauth(settings: Settings) -> "OAuth | None":
+    if not (settings.mcp_oauth_issuer and settings.mcp_oauth_audience):
+        return None
+    from searchwell.server.oauth import OAuth
+
+    return OAuth(
+        settings.mcp_oauth_issuer, settings.mcp_oauth_audience, settings.mcp_oauth_identity_claim
+    )
+
+
+def _operations(app: App, metrics: Metrics) -> dict[str, Route]:
+    async def public_key(_: Request) -> Response:
+        key = {"publicKey": app.key.public, "fingerprint": app.key.fingerprint}
+        return json_reply({"version": "1.0", "algorithm": "Ed25519", **key})
+
+    async def series(_: Request) -> Response:
+        return Response(metrics.render(), media_type=CONTENT_TYPE)
+
+    return {
+        "/health": Route(endpoint(Health(app.core.searcher.backends.searxng).answer), "open"),
+        "/fence/public-key": Route(endpoint(public_key), "open"),
+        "/metrics": Route(endpoint(series), "token"),
+    }
+
+
+def _openwebui(app: App, capacity: Capacity, kinds: Set[str]) -> dict[str, Route]:
+    """It may do only the `kinds` of thing that the MCP tools do."""
+    tools = [capacity.bound(tool) for tool in openwebui.tools(app.core) if tool.kind in kinds]
+    chat = openwebui.OpenWebUI(app.toolbox(tools, fenced=False))
+    return {
+        "/openwebui/search": Route(endpoint(chat.search), "limited", ("POST",)),
+        "/openwebui/load": Route(endpoint(chat.load), "limited", ("POST",)),
+    }
+
+
+def _first(failure: BaseException) -> BaseException:
+    """Task groups wrap whatever passes through them."""
+    return _first(failure.exceptions[0]) if isinstance(failure, BaseExceptionGroup) else failure

@@ -1,0 +1,183 @@
+"""An OAuth resource server: JWT access tokens, checked against their issuer's keys."""
+
+import asyncio
+import logging
+import time
+from contextlib import aclosing
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import jwt
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import Response
+
+from searchwell import urls
+from searchwell.errors import Refused, Unavailable
+from searchwell.net.service import Service
+from searchwell.server.replies import json_reply
+from searchwell.text import counted
+
+M = TypeVar("M", bound=BaseModel)
+log = logging.getLogger(__name__)
+
+# With a symmetric algorithm, whoever can read the issuer's keys could sign.
+_ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)]
+_ALGORITHMS += ["EdDSA"]
+_CLOCK_SKEW_SECONDS = 5
+_REFRESH_SECONDS = 300
+_ASK_AGAIN_SECONDS = 5  # tokens with unknown keys cannot make us hammer the issuer
+_TIMEOUT_SECONDS = 5
+_MAX_DOCUMENT_BYTES = 1_000_000
+
+
+class _Metadata(BaseModel):
+    issuer: str
+    jwks_uri: str
+
+
+class _KeySet(BaseModel):
+    keys: list[dict[str, Any]]
+
+
+class OAuth:
+    PATH = "/.well-known/oauth-protected-resource"
+
+    def __init__(self, issuer: str, audience: str, claim: str) -> None:
+        self._issuer, self._audience, self._claim = issuer, audience, claim
+        self._keys: list[jwt.PyJWK] = []
+        self._asking = asyncio.Lock()
+        self._quiet_until = 0.0
+
+    async def identity(self, token: bytes) -> str:
+        """Raises Refused for a bad token, and Unavailable when there are no keys to judge it by."""
+        claims = self._claims(token)
+        if claims is None:  # the issuer may have a new key
+            async with self._asking:
+                if self._claims(token) is None and time.monotonic() >= self._quiet_until:
+                    await self._refresh()
+                    self._quiet_until = time.monotonic() + _ASK_AGAIN_SECONDS
+            claims = self._claims(token)
+        if not self._keys:
+            raise Unavailable("the OAuth issuer's keys cannot be loaded; try again shortly")
+        if claims is None:
+            raise Refused("none of the issuer's keys signed the token")
+        if not (name := claims.get(self._claim)) or not isinstance(name, str):
+            raise Refused(f"the token has no {self._claim} claim (MCP_OAUTH_IDENTITY_CLAIM)")
+        return f"oauth:{name}"  # a static identity ends at its first colon, so none can equal this
+
+    async def keep_fresh(self) -> None:
+        """So that a withdrawn key stops working, and no call waits for a routine refresh."""
+        while True:
+            async with self._asking:
+                await self._refresh()
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    async def metadata(self, request: Request) -> Response:
+        resource = self._resource(request, request.scope["path"].removeprefix(self.PATH))
+        return json_reply(
+            {
+                "resource": resource,
+                "authorization_servers": [self._issuer],
+                "bearer_methods_supported": ["header"],
+            }
+        )
+
+    def metadata_url(self, request: Request) -> str:
+        parts = urlsplit(self._resource(request, request.scope["path"]))
+        return f"{parts.scheme}://{parts.netloc}{self.PATH}{parts.path.rstrip('/')}"
+
+    def _resource(self, request: Request, path: str) -> str:
+        """Some issuers want an audience that is no URL; then we are whatever the caller asked."""
+        if self._audience.startswith(("https://", "http://")):
+            return self._audience
+        return str(request.base_url).rstrip("/") + ("/mcp" if path == "/mcp" else "")
+
+    def _claims(self, token: bytes) -> dict[str, Any] | None:
+        """None when no key that we hold signed it."""
+        try:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in _ALGORITHMS:
+                raise Refused("the token is not signed with a public-key algorithm")
+            for key in self._keys:
+                if key.algorithm_name == header["alg"] and header.get("kid") in (None, key.key_id):
+                    try:
+                        return self._decode(token, key)
+                    except jwt.InvalidSignatureError:
+                        continue
+        except jwt.DecodeError:
+            raise Refused("unknown token") from None
+        except jwt.PyJWTError as error:
+            raise Refused("the token is not valid", quote=str(error)[:200]) from None
+        return None
+
+    def _decode(self, token: bytes, key: jwt.PyJWK) -> dict[str, Any]:
+        return jwt.decode(
+            token,
+            key,
+            _ALGORITHMS,
+            audience=self._audience,
+            issuer=self._issuer,
+            leeway=_CLOCK_SKEW_SECONDS,
+            options={"require": ["exp"], "verify_iat": False},
+        )
+
+    async def _refresh(self) -> None:
+        try:
+            self._issuer, self._keys = await _discover(self._issuer)
+        except Unavailable as error:
+            log.warning("OAuth keys not refreshed", extra={"error": error.in_full()})
+
+
+async def check_issuer(issuer: str) -> str:
+    """What the issuer publishes, or an Unavailable that says what is wrong with it."""
+    name, keys = await _discover(issuer)
+    return f"{name} publishes {counted(len(keys), 'signing key')}"
+
+
+async def _discover(issuer: str) -> tuple[str, list[jwt.PyJWK]]:
+    """The issuer's name as it spells it, final slash included, and its signing keys."""
+    issuer = issuer.rstrip("/")
+    scheme, host, path, *_ = urlsplit(issuer)
+    metadata = await _get(
+        _Metadata,
+        f"{issuer}/.well-known/openid-configuration",
+        f"{scheme}://{host}/.well-known/oauth-authorization-server{path}",
+    )
+    if metadata.issuer.rstrip("/") != issuer:
+        raise Unavailable(
+            "The OAuth issuer goes by another name. Set MCP_OAUTH_ISSUER to that.",
+            quote=metadata.issuer[:200],
+        )
+    if not metadata.jwks_uri.startswith(("https://", f"{scheme}://")):
+        raise Unavailable("The OAuth issuer's jwks_uri is not an https URL. Fix it there.")
+    published = await _get(_KeySet, metadata.jwks_uri)
+    try:
+        keys = jwt.PyJWKSet([key for key in published.keys if key.get("use") != "enc"]).keys
+    except (jwt.PyJWTError, TypeError):
+        raise Unavailable("The OAuth issuer publishes no usable signing key.") from None
+    return metadata.issuer, keys
+
+
+async def _get(shape: type[M], *places: str) -> M:
+    """The document at the first of `places` that has one."""
+    for place in places:
+        if (url := urls.try_parse(place)) is None:
+            raise Unavailable("The OAuth issuer names a malformed URL.", quote=place[:200])
+        scheme, host, path, query, _ = urlsplit(url.href)
+        service = Service(
+            "The OAuth issuer",
+            f"{scheme}://{host}",
+            setting="MCP_OAUTH_ISSUER",
+            timeout=_TIMEOUT_SECONDS,
+        )
+        async with aclosing(service):
+            target = f"{path}?{query}" if query else path
+            reply = await service.request("GET", target, max_bytes=_MAX_DOCUMENT_BYTES)
+        if reply.status == 200:
+            return reply.parse(shape)
+    raise Unavailable(
+        f"The OAuth issuer returned HTTP {reply.status}. Check that MCP_OAUTH_ISSUER is the `iss` "
+        "of its tokens.",
+        quote=" or ".join(places),
+    )

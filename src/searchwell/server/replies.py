@@ -1,0 +1,18 @@
+"""HTTP replies outside MCP. Each body ends in a newline, as the relay's probes expect."""
+
+import json
+from collections.abc import Mapping
+
+from starlette.responses import PlainTextResponse, Response
+
+
+class Refusal(Exception):
+    """Raised anywhere behind the gate, before a reply has begun."""
+
+    def __init__(self, status: int, text: str, headers: Mapping[str, str] | None = None) -> None:
+        self.response = PlainTextResponse(f"{text}\n", status, headers)
+
+
+def json_reply(value: object, status: int = 200) -> Response:
+    body = json.dumps(value, separators=(",", ":"))
+    return Response(f"{body}\n", status, media_type="application/json")

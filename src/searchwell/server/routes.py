@@ -1,0 +1,63 @@
+"""Which request goes where, and what it must show first."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from searchwell.server.gate import Gate
+from searchwell.server.replies import Refusal
+
+MAX_BODY_BYTES = 1_048_576
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    app: ASGIApp
+    access: Literal["open", "token", "limited"]
+    methods: tuple[str, ...] = ("GET", "HEAD")
+
+
+def endpoint(answer: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        response = await answer(Request(scope, receive))
+        await response(scope, receive, send)
+
+    return RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+
+
+class Router:
+    """As with the relay, any path that is not listed is the MCP endpoint."""
+
+    def __init__(self, gate: Gate, routes: Mapping[str, Route], mcp: ASGIApp) -> None:
+        self._gate, self._routes = gate, routes
+        self._mcp = Route(mcp, "limited", ("GET", "POST", "DELETE"))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        try:
+            route = self._route(scope["path"].rstrip("/"))
+            if route.access != "open":
+                await self._gate.admit(request, limited=route.access == "limited")
+            if request.method not in route.methods:
+                raise Refusal(405, "method not allowed", {"Allow": ", ".join(route.methods)})
+            media_type = request.headers.get("content-type", "").partition(";")[0]
+            if request.method == "POST" and media_type.strip().lower() != "application/json":
+                raise Refusal(415, "Content-Type must be application/json")
+            await route.app(scope, receive, send)
+        except Refusal as refusal:
+            await refusal.response(scope, receive, send)
+        except ClientDisconnect:
+            pass
+
+    def _route(self, path: str) -> Route:
+        if path.startswith("/.well-known/"):
+            # A 404 is how a client learns that there is no OAuth here.
+            if (name := "/".join(path.split("/")[:3])) not in self._routes:
+                raise Refusal(404, "not found")
+            return self._routes[name]
+        return self._routes.get(path, self._mcp)

@@ -1,0 +1,59 @@
+"""Bearer tokens as operators write them. Only their digests leave this file."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+MIN_TOKEN_CHARS = 32
+_TOO_SHORT = f"a token needs {MIN_TOKEN_CHARS} characters; make one with `openssl rand -hex 32`"
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+def digest(token: bytes) -> bytes:
+    return hashlib.sha256(token).digest()
+
+
+@dataclass(frozen=True)
+class TokenTable:
+    identities: dict[bytes, str] = field(default_factory=dict, repr=False)  # by digest
+    problems: tuple[str, ...] = ()  # each names an entry's place, never its text
+
+    def __str__(self) -> str:
+        return "[set]"
+
+    def checked(self) -> "TokenTable":
+        if self.problems:
+            raise ValueError(self.problems[0])
+        return self
+
+
+def one_token(token: str) -> TokenTable:
+    if len(token) < MIN_TOKEN_CHARS:
+        raise ValueError(_TOO_SHORT)
+    return _table("entry", [f"default:{token}"])
+
+
+def listed_tokens(text: str) -> TokenTable:
+    return _table("entry", re.split("[,\n]", text)).checked()
+
+
+def token_file(data: bytes) -> TokenTable:
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    return _table("line", (_COMMENT.sub("", line) for line in text.splitlines()))
+
+
+def _table(unit: str, entries: Iterable[str]) -> TokenTable:
+    identities, problems = {}, []
+    for number, entry in enumerate(entries, 1):
+        if not entry.strip():
+            continue
+        identity, colon, token = (part.strip() for part in entry.partition(":"))
+        if not (identity and colon):
+            problems.append(f"{unit} {number}: write identity:token")
+        elif len(token) < MIN_TOKEN_CHARS:
+            problems.append(f"{unit} {number}: {_TOO_SHORT}")
+        else:
+            identities[digest(token.encode(errors="surrogateescape"))] = identity
+    return TokenTable(identities, tuple(problems))
