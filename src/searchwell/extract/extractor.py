@@ -1,37 +1,47 @@
-"""Turns a payload into a Document."""
+"""Turns a payload into a Document, in a worker process."""
 
-import asyncio
-from dataclasses import replace
-
-from w3lib.encoding import html_to_unicode
-
-from searchwell.errors import Unreadable
-from searchwell.extract.page import page_document
+from searchwell.extract import kinds, messages
+from searchwell.extract.pool import Lane, Pool
 from searchwell.models import Document, Payload
 from searchwell.net.wire import Limit
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe
-from searchwell.text import scrub
+
+_MAX_QUICK_BYTES = 2_000_000
 
 
 class Extractor:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.max_chars = settings.max_extracted_chars
+        self._text_limit = Limit(settings.max_body_bytes, "MAX_BODY_BYTES")
+        self._limits: dict[str, Limit] = {
+            "pdf": Limit(settings.max_pdf_bytes, "MAX_PDF_BYTES"),
+            "office": Limit(settings.max_office_bytes, "MAX_OFFICE_BYTES"),
+            "image": Limit(settings.max_image_bytes, "MAX_IMAGE_BYTES"),
+        }
+        self._quick, self._slow = Lane(), Lane()
+        self._pool = Pool(
+            "searchwell.extract.worker",
+            seconds=settings.extract_timeout_seconds,
+            max_bytes=settings.extract_memory_bytes,
+        )
 
     def limit_for(self, content_type: str, url: str) -> Limit:
         """How much to download of something labelled so."""
-        return Limit(self._settings.max_body_bytes, "MAX_BODY_BYTES")
+        if kind := kinds.claimed(content_type, url):
+            return self._limits.get(kind, self._text_limit)
+        return max(self._text_limit, *self._limits.values())
 
     async def extract(self, payload: Payload) -> Document:
+        size = len(payload.body)
         with observe(
-            "extract",
-            url=payload.url,
-            content_type=payload.content_type,
-            bytes_raw=len(payload.body),
+            "extract", url=payload.url, content_type=payload.content_type, bytes_raw=size
         ) as event:
-            document = await asyncio.to_thread(_convert, payload)
-            if len(document.text) > (cap := self._settings.max_extracted_chars):
-                document = replace(document, text=document.text[:cap], capped_at=cap)
+            claim = kinds.claimed(payload.content_type, payload.url)
+            is_quick = claim in ("html", "plain") and size <= _MAX_QUICK_BYTES
+            job = messages.pack_job(messages.Job(payload, self.max_chars, self._unmet(claim)))
+            async with (self._quick if is_quick else self._slow).turn(size):
+                document = messages.unpack_answer(*await self._pool.run(job))
             event.set(
                 kind=document.kind,
                 chars_extracted=len(document.text),
@@ -40,14 +50,9 @@ class Extractor:
             return document
 
     async def aclose(self) -> None:
-        pass
+        await self._pool.aclose()
 
-
-def _convert(payload: Payload) -> Document:
-    label = payload.content_type.partition(";")[0].strip().lower() or "text/html"
-    if not (label.startswith("text/") or label.endswith(("json", "xml"))):
-        raise Unreadable("This type of file cannot be read. Look for a web page.", quote=label)
-    text = scrub(html_to_unicode(payload.content_type, payload.body)[1])
-    if "html" in label:
-        return page_document(text, payload.url)
-    return Document(payload.url, text, kind="plain")
+    def _unmet(self, claim: str | None) -> dict[str, tuple[int, str]]:
+        """The limits that still apply, should the bytes turn out to be something else."""
+        limits = self._limits | ({} if claim in ("html", "plain") else {"plain": self._text_limit})
+        return {kind: (limit.bytes, str(limit.exceeded())) for kind, limit in limits.items()}

@@ -7,6 +7,15 @@ class Extracting(Group):
     max_body_bytes: int = setting(
         10_000_000, "The largest page or text file, decompressed.", label="body limit", gt=0
     )
+    max_pdf_bytes: int = setting(50_000_000, "The largest PDF.", label="pdf limit", gt=0)
+    max_office_bytes: int = setting(
+        50_000_000, "The largest Word, Excel or PowerPoint file.", label="office limit", gt=0
+    )
+    max_image_bytes: int = setting(7_500_000, "The largest image.", label="image limit", gt=0)
     max_extracted_chars: int = setting(
         1_000_000, "Text kept from one document. The reply says when this cuts.", gt=0
+    )
+    extract_timeout_seconds: float = setting(20, "How long parsing one file may take.", gt=0)
+    extract_memory_bytes: int = setting(
+        1_000_000_000, "The memory that parsing one file may take.", gt=0
     )

@@ -1,0 +1,78 @@
+"""What a file is: first by its label, to bound the download, then by its bytes."""
+
+import codecs
+import re
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+from searchwell.errors import Unreadable
+from searchwell.models import Kind, Payload
+
+IMAGES = ("jpg", "png", "gif", "webp")
+OFFICE = ("docx", "xlsx", "pptx", "doc", "xls", "ppt", "odt", "ods", "odp", "rtf", "epub")
+_BY_SUFFIX: dict[str, Kind] = {
+    "pdf": "pdf",
+    **dict.fromkeys(OFFICE, "office"),
+    **dict.fromkeys((*IMAGES, "jpeg"), "image"),
+    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **dict.fromkeys(("txt", "md", "markdown", "csv", "tsv", "json", "xml", "svg"), "plain"),
+}
+_BY_TYPE: dict[str, Kind] = {
+    r"text/html|application/xhtml\+xml": "html",
+    r"application/(x-)?pdf": "pdf",
+    r"application/(msword|rtf|epub.*|vnd\.(ms-(excel|word|powerp)|openxml|oasis).*)": "office",
+    r"text/.*|.*[/+-](json|xml|yaml|javascript)": "plain",
+    r"image/.*": "image",
+}
+_PDF = re.compile(rb"^\s*%PDF-\d")
+_MARKUP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|body|div|table|p)", re.I)
+_OLE = b"\xd0\xcf\x11\xe0"  # legacy Office files, and newer ones that have a password
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def suffix(url: str) -> str:
+    return PurePosixPath(urlsplit(url).path).suffix[1:].lower()
+
+
+def claimed(content_type: str, url: str) -> Kind | None:
+    label = media_type(content_type)
+    by_type = (kind for pattern, kind in _BY_TYPE.items() if re.fullmatch(pattern, label))
+    return next(by_type, None) or _BY_SUFFIX.get(suffix(url))
+
+
+def binary_format(payload: Payload) -> tuple[Kind, str] | None:
+    """The kind and format of a document or image, or None for text."""
+    body, claim = payload.body, claimed(payload.content_type, payload.url)
+    head = body[:8192]
+    if _PDF.match(head) or (claim == "pdf" and b"%PDF-" in head[:1024]):
+        return "pdf", "pdf"
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_wide |= "utf-16" in payload.content_type.lower()
+    if is_wide or not (b"\0" in head or head.startswith(b"{\\rtf")):
+        return None
+
+    import anydoc
+    import filetype  # type: ignore[import-untyped]
+
+    # anydoc looks inside containers; filetype knows images, and the names of the rest.
+    name = anydoc.format_from_bytes(body) or filetype.guess_extension(body)
+    if kind := _BY_SUFFIX.get(name):
+        return kind, name
+    if body.startswith(_OLE) or (name == "zip" and claim == "office"):
+        return "office", "docx"  # the parser says whether it is locked or damaged
+    if name is None and claim in ("html", "plain") and head.count(0) < len(head) / 100:
+        return None  # text with a stray NUL
+    raise Unreadable(
+        f"This type of file ({name or 'unknown binary data'}) cannot be read. "
+        "Look for a web page, a PDF, an Office file or a JPEG, PNG, GIF or WebP image.",
+        quote=media_type(payload.content_type),
+    )
+
+
+def is_page(payload: Payload, text: str) -> bool:
+    """HTML that is served as text is source code, and stays as it is."""
+    claim = claimed(payload.content_type, payload.url)
+    return claim == "html" or (claim != "plain" and bool(_MARKUP.match(text[:1024])))

@@ -1,0 +1,183 @@
+"""Worker processes, each of which can be killed without harm to any other call."""
+
+import asyncio
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from searchwell.errors import Busy, Unreadable
+from searchwell.extract.messages import LENGTHS, Message
+
+WORKERS_A_LANE = max(2, min(os.cpu_count() or 2, 4))
+MAX_QUEUED = 256
+MAX_QUEUED_BYTES = 500_000_000
+_BLOATED_BYTES = 150_000_000
+_SPARE_IDLE_SECONDS, _LAST_IDLE_SECONDS = 5, 300
+_WATCH_SECONDS = 0.05
+_PIPE_CHUNK = 1 << 18
+# Parsers need no secrets, and a pool of threads in each worker would only cost memory.
+_PASSED_ON = ("PYTHON", "LD_", "DYLD_", "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "SYSTEM")
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+class Lane:
+    """A bounded queue before a few workers. Long jobs have their own, so pages never wait."""
+
+    def __init__(self) -> None:
+        self._slots = asyncio.Semaphore(WORKERS_A_LANE)
+        self._jobs = self._bytes = 0
+
+    @asynccontextmanager
+    async def turn(self, size: int) -> AsyncIterator[None]:
+        if self._jobs >= MAX_QUEUED or self._bytes >= MAX_QUEUED_BYTES:
+            raise Busy("The server is busy reading other documents. Try again in a few seconds.")
+        self._jobs, self._bytes = self._jobs + 1, self._bytes + size
+        try:
+            async with self._slots:
+                yield
+        finally:
+            self._jobs, self._bytes = self._jobs - 1, self._bytes - size
+
+
+class _Worker:
+    def __init__(self, process: Process, max_bytes: int) -> None:
+        assert process.stdin and process.stdout
+        self.process, self._jobs, self._answers = process, process.stdin, process.stdout
+        self._max_bytes, self._pid = max_bytes, 0
+        self.ran_out_of_memory = False
+
+    async def ask(self, job: Message) -> Message:
+        self._pid = self._pid or int((await self._receive())[0])
+        self._watch_later()
+        try:
+            self._jobs.write(LENGTHS.pack(*map(len, job)) + job[0])
+            body = memoryview(job[1])
+            for start in range(0, len(body), _PIPE_CHUNK):
+                self._jobs.write(body[start : start + _PIPE_CHUNK])
+                await self._jobs.drain()
+            return await self._receive()
+        finally:
+            self._watch.cancel()
+
+    def resident_bytes(self) -> int:
+        import psutil  # type: ignore[import-untyped]
+
+        try:
+            return int(psutil.Process(self._pid).memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self.process.kill()
+
+    async def reap(self) -> None:
+        self._jobs.close()
+        await self._answers.read()  # a full pipe would never be seen to close
+        await self.process.wait()
+
+    async def _receive(self) -> Message:
+        head, body = LENGTHS.unpack(await self._answers.readexactly(LENGTHS.size))
+        return await self._answers.readexactly(head), await self._answers.readexactly(body)
+
+    def _watch_later(self) -> None:
+        self._watch = asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._check_memory)
+
+    def _check_memory(self) -> None:
+        """Watched from outside, because macOS and Windows have no working resource limit."""
+        if self.resident_bytes() > self._max_bytes:
+            self.ran_out_of_memory = True
+            self.kill()
+        else:
+            self._watch_later()
+
+
+class Pool:
+    """Runs `module` as workers, started on demand. The one that worked last is asked first."""
+
+    def __init__(self, module: str, *, seconds: float, max_bytes: int) -> None:
+        self._module, self._seconds, self._max_bytes = module, seconds, max_bytes
+        self._workers: set[_Worker] = set()
+        self._idle: dict[_Worker, asyncio.TimerHandle] = {}
+        self._reaping: set[asyncio.Task[None]] = set()
+
+    async def run(self, job: Message) -> Message:
+        worker = self._warm() or await self._start()
+        try:
+            answer = await self._ask(worker, job)
+        except BaseException:
+            self._retire(worker)
+            raise
+        if worker.ran_out_of_memory or worker.resident_bytes() > _BLOATED_BYTES:
+            self._retire(worker)
+        else:
+            self._rest(worker, _SPARE_IDLE_SECONDS, self._retire_if_spare)
+        return answer
+
+    async def aclose(self) -> None:
+        for worker in list(self._workers):
+            self._retire(worker)
+        await asyncio.gather(*self._reaping, return_exceptions=True)
+
+    async def _ask(self, worker: _Worker, job: Message) -> Message:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return await worker.ask(job)
+        except TimeoutError:
+            raise Unreadable(
+                f"Parsing the file took more than {self._seconds:g} seconds. Use a smaller "
+                "source, or ask the operator to raise EXTRACT_TIMEOUT_SECONDS."
+            ) from None
+        except (EOFError, OSError, RuntimeError):  # uvloop's word for a closed pipe is the last
+            if worker.ran_out_of_memory:
+                raise Unreadable(
+                    f"Parsing the file took more than {self._max_bytes:,} bytes of memory. Use a "
+                    "smaller source, or ask the operator to raise EXTRACT_MEMORY_BYTES."
+                ) from None
+            raise Unreadable(
+                "The parser crashed on this file. Try once more, or use another source."
+            ) from None
+
+    def _warm(self) -> _Worker | None:
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.process.returncode is None:
+                return worker
+            self._retire(worker)
+        return None
+
+    async def _start(self) -> _Worker:
+        kept = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+        # -P: a file in the current folder must not stand in for a module.
+        command = sys.executable, "-P", "-m", self._module, str(self._seconds + 1)
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=kept | _ONE_THREAD
+            )
+        except OSError as error:
+            raise Busy(f"No parser could be started: {error}. Try again shortly.") from error
+        worker = _Worker(process, self._max_bytes)
+        self._workers.add(worker)
+        return worker
+
+    def _rest(self, worker: _Worker, seconds: float, then: Callable[[_Worker], None]) -> None:
+        self._idle[worker] = asyncio.get_running_loop().call_later(seconds, then, worker)
+
+    def _retire_if_spare(self, worker: _Worker) -> None:
+        if len(self._idle) > 1:
+            self._retire(worker)
+        else:
+            self._rest(worker, _LAST_IDLE_SECONDS, self._retire)
+
+    def _retire(self, worker: _Worker) -> None:
+        if timer := self._idle.pop(worker, None):
+            timer.cancel()
+        if worker in self._workers:
+            self._workers.remove(worker)
+            worker.kill()
+            reaping = asyncio.create_task(worker.reap())
+            self._reaping.add(reaping)
+            reaping.add_done_callback(self._reaping.discard)
