@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from searchwell.domains import parse_rules
 from searchwell.errors import BadSetting
 from tests.support.agent import found, hit
 from tests.support.web import article, redirect
@@ -68,3 +69,11 @@ async def test_a_blocked_domain_is_not_read_even_by_redirect_or_from_cache(conne
         assert not site.seen("/page")
         assert "Hello." in await agent.call("fetch_url", url=f"{site.url}/go")
         assert await refused(f"{site.url}/go")
+
+
+@pytest.mark.parametrize(
+    "text", ["", '{"block": ["a.example",]}', "// mine\n{}", "```json\n{}\n```"]
+)
+def test_loose_json_is_refused_with_the_line_and_the_fix(text):
+    with pytest.raises(ValueError, match=r"line 1 is .*Write plain JSON"):
+        parse_rules(text.encode())

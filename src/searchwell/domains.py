@@ -85,6 +85,12 @@ def parse_rules(data: bytes) -> dict[str, Rules]:
     """Rules by lower-case profile name; the base lists are under the empty name."""
     try:
         content = json.loads(data, object_hook=_without_comments)
+    except json.JSONDecodeError as error:
+        line = "".join(error.doc.split("\n")[error.lineno - 1 : error.lineno]).strip()
+        raise ValueError(
+            f"line {error.lineno} is {line[:60]!r}: {error.msg}. Write plain JSON, with no "
+            "comments, code fence or comma before a closing bracket; {} means no rules."
+        ) from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     try:

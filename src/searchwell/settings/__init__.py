@@ -63,6 +63,8 @@ class Settings(
                 parts = urlsplit(value)
                 if secret := parts.password or parts.username:
                     yield from {secret, unquote(secret)}
+        for header in self.otlp_headers.values():
+            yield from {header, header.rpartition(" ")[2]}
 
 
 def load(environ: Mapping[str, str]) -> Settings:
