@@ -25,7 +25,9 @@ _BY_TYPE: dict[str, Kind] = {
     r"image/.*": "image",
 }
 _PDF = re.compile(rb"^\s*%PDF-\d")
-_MARKUP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|body|div|table|p)", re.I)
+_MARKUP = re.compile(
+    r"\s*(<(\?xml|!--)[^>]*>\s*)*<(!doctype html|html|head|body|div|table|h1|p)[\s>]", re.IGNORECASE
+)
 _OLE = b"\xd0\xcf\x11\xe0"  # legacy Office files, and newer ones that have a password
 
 

@@ -57,6 +57,7 @@ def _pages(body: bytes) -> Iterator[tuple[int, int, ParsedPage | None]]:
         image_mode="off",
         max_pages=2**31 - 1,
         keep_headers_footers=True,  # what repeats may be a table's heading
+        preserve_very_small_text=True,
         continue_on_page_error=True,
         quiet=True,
     )

@@ -22,6 +22,10 @@ _PASSED_ON = ("PYTHON", "LD_", "DYLD_", "PATH", "HOME", "LANG", "LC_", "TMP", "T
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
+class Aborted(Unreadable):
+    """The parser was stopped, or died. Another try may go better."""
+
+
 class Lane:
     """A bounded queue before a few workers. Long jobs have their own, so pages never wait."""
 
@@ -126,17 +130,17 @@ class Pool:
             async with asyncio.timeout(self._seconds):
                 return await worker.ask(job)
         except TimeoutError:
-            raise Unreadable(
+            raise Aborted(
                 f"Parsing the file took more than {self._seconds:g} seconds. Use a smaller "
                 "source, or ask the operator to raise EXTRACT_TIMEOUT_SECONDS."
             ) from None
         except (EOFError, OSError, RuntimeError):  # uvloop's word for a closed pipe is the last
             if worker.ran_out_of_memory:
-                raise Unreadable(
+                raise Aborted(
                     f"Parsing the file took more than {self._max_bytes:,} bytes of memory. Use a "
                     "smaller source, or ask the operator to raise EXTRACT_MEMORY_BYTES."
                 ) from None
-            raise Unreadable(
+            raise Aborted(
                 "The parser crashed on this file. Try once more, or use another source."
             ) from None
 

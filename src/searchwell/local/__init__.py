@@ -1,0 +1,1 @@
+"""Folders of documents, searched with no network."""

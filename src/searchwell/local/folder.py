@@ -1,0 +1,93 @@
+"""One folder, and the work of keeping its index true to it."""
+
+import asyncio
+import hashlib
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from searchwell.errors import Busy, Unreadable
+from searchwell.extract.extractor import Extractor
+from searchwell.extract.pool import Aborted
+from searchwell.local import scan
+from searchwell.local.index import Index
+from searchwell.models import Document, Payload
+from searchwell.text import one_line
+
+SCHEME = "local://"
+_RETRY_SECONDS = 600
+
+
+class _Problem(NamedTuple):
+    stamp: str
+    reason: str
+
+
+class Folder:
+    def __init__(self, name: str, root: Path, index_dir: Path, extractor: Extractor) -> None:
+        self.name, self._root, self._extractor = name, root, extractor
+        self._index_dir = index_dir.resolve()
+        self.index = Index(index_dir, hashlib.sha256(os.fsencode(root)).hexdigest()[:16])
+        # Problems that are cheap to find again, or that a new setting may cure, are not stored.
+        self._unlisted: dict[str, str] = {}
+        self._unopened: dict[str, _Problem] = {}
+
+    def address(self, path: str) -> str:
+        return SCHEME + quote(os.fsencode(f"{self.name}/{path}"))
+
+    async def survey(self) -> dict[str, str]:
+        """Drop what is gone, and return the stamps of the files that need reading."""
+        known = await self.index.stamps()
+        found = await asyncio.to_thread(scan.scan, self._root, excluded=self._index_dir)
+        self._unlisted = found.problems
+        self._unopened = {
+            path: problem
+            for path, problem in self._unopened.items()
+            if found.stamps.get(path) == problem.stamp
+        }
+        known |= {path: problem.stamp for path, problem in self._unopened.items()}
+        if gone := known.keys() - found.stamps.keys():
+            await self.index.drop(gone)
+        return {path: stamp for path, stamp in found.stamps.items() if known.get(path) != stamp}
+
+    async def read(self, path: str, stamp: str) -> None:
+        address = self.address(path)
+        limit = self._extractor.limit_for("", address)
+        try:
+            body, modified = await asyncio.to_thread(scan.read, self._root, path, limit)
+        except Unreadable as error:
+            self._unopened[path] = _Problem(stamp, error.in_full())
+            await self.index.drop([path])
+            return
+        try:
+            document = await self._extractor.extract(Payload(address, body))
+            if document.image:
+                raise Unreadable("It is an image, with no text to search.")
+        except Busy as error:
+            self._unopened[path] = _Problem("", error.in_full())  # no stamp matches: try again
+        except Unreadable as error:
+            retry = time.time() + _RETRY_SECONDS if isinstance(error, Aborted) else None
+            await self.index.skip(path, stamp, error.in_full(), retry)
+        else:
+            title = document.title or one_line(path.rpartition("/")[2])
+            await self.index.put(path, stamp, modified, replace(document, title=title))
+
+    async def skipped(self) -> dict[str, str]:
+        """Each file that is not in the index, and why."""
+        problems = await self.index.problems() | self._unlisted
+        problems |= {path: problem.reason for path, problem in self._unopened.items()}
+        return {one_line(f"{self.name}/{path}"): problems[path] for path in sorted(problems)}
+
+    async def open(self, path: str) -> Document | None:
+        """The index decides what may be read; the disk is asked only whether it is still true."""
+        address = self.address(path)
+        stored = await self.index.get(path, address)
+        if not stored or not (stamp := await asyncio.to_thread(scan.stamp_of, self._root, path)):
+            return None
+        if stamp != stored[0]:
+            await self.read(path, stamp)
+            stored = await self.index.get(path, address)
+        return stored[1] if stored else None

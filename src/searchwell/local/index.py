@@ -1,0 +1,164 @@
+"""One folder's SQLite file, which several processes can share. It can always be rebuilt."""
+
+import asyncio
+import json
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from filelock import FileLock
+
+from searchwell.errors import Unavailable
+from searchwell.local import terms
+from searchwell.models import Document
+from searchwell.text import scrub
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+FORMAT = 1  # in the file's name, so that two versions of the program never share a file
+_BUSY_SECONDS = 10
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, modified REAL, problem TEXT, retry REAL);
+CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, title TEXT, facts TEXT, text TEXT);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+    name, text, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON files BEGIN
+    DELETE FROM documents WHERE id = old.id; DELETE FROM words WHERE rowid = old.id; END;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_SEARCH = """
+SELECT path, modified, bm25(words, 4, 1) AS score FROM words JOIN files ON files.id = words.rowid
+WHERE words MATCH ? AND modified >= ? ORDER BY score, path LIMIT ?
+"""
+_DOCUMENT = "SELECT stamp, title, facts, text FROM files JOIN documents USING (id) WHERE path = ?"
+
+
+class Hit(NamedTuple):
+    path: str
+    modified: float
+    score: float  # lower is better
+
+
+class Index:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._path = folder / f"{name}.v{FORMAT}.sqlite"
+        self._thread = ThreadPoolExecutor(1, "index")
+        self._db: sqlite3.Connection | None = None
+
+    async def stamps(self) -> dict[str, str]:
+        """Each file's stamp when it was read; empty for one that is due another try."""
+        sql = "SELECT path, CASE WHEN retry < ? THEN '' ELSE stamp END FROM files"
+        return await self._run(lambda db: _by_path(db.execute(sql, (time.time(),))))
+
+    async def problems(self) -> dict[str, str]:
+        sql = "SELECT path, problem FROM files WHERE problem IS NOT NULL"
+        return await self._run(lambda db: _by_path(db.execute(sql)))
+
+    async def put(self, path: str, stamp: str, modified: float, document: Document) -> None:
+        def put(db: sqlite3.Connection) -> None:
+            names = ("kind", "metadata", "notes", "capped_at")
+            facts = json.dumps({name: getattr(document, name) for name in names})
+            words = (*map(terms.searchable, (f"{scrub(path)} {document.title}", document.text)),)
+            row = _replace(db, path, stamp, modified, None, None)
+            stored = row, document.title, facts, document.text
+            db.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", stored)
+            db.execute("INSERT INTO words (rowid, name, text) VALUES (?, ?, ?)", (row, *words))
+
+        await self._run(put)
+
+    async def skip(self, path: str, stamp: str, problem: str, retry: float | None) -> None:
+        await self._run(lambda db: _replace(db, path, stamp, None, problem, retry))
+
+    async def drop(self, paths: Iterable[str]) -> None:
+        rows = [(os.fsencode(path),) for path in paths]
+        await self._run(lambda db: db.executemany("DELETE FROM files WHERE path = ?", rows))
+
+    async def search(self, wanted: list[str], since: float, count: int) -> list[Hit]:
+        values = terms.expression(wanted), since, count
+        rows = await self._run(lambda db: db.execute(_SEARCH, values).fetchall())
+        return [Hit(os.fsdecode(path), modified, score) for path, modified, score in rows]
+
+    async def preview(self, path: str, wanted: list[str]) -> tuple[str, str] | None:
+        """A file's title and snippet."""
+
+        def preview(db: sqlite3.Connection) -> tuple[str, str] | None:
+            row = db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone()
+            return (row[1], terms.snippet(row[3], wanted)) if row else None
+
+        return await self._run(preview)
+
+    async def get(self, path: str, url: str) -> tuple[str, Document] | None:
+        """A file's stamp and document."""
+        row = await self._run(lambda db: db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone())
+        if row is None:
+            return None
+        stamp, title, facts, text = row
+        facts = json.loads(facts)
+        facts["notes"] = tuple(facts["notes"])
+        return stamp, Document(url, text, title, source="local", **facts)
+
+    async def aclose(self) -> None:
+        await asyncio.wrap_future(self._thread.submit(self._disconnect))
+        self._thread.shutdown()
+
+    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(self._transact, work))
+
+    def _transact(self, work: Callable[[sqlite3.Connection], T], *, repair: bool = True) -> T:
+        try:
+            with self._db or self._connect() as db:
+                return work(db)
+        except (sqlite3.Error, OSError) as error:
+            self._disconnect()
+            if repair and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                log.warning("damaged index discarded", extra={"path": str(self._path)})
+                for suffix in ("", "-wal", "-shm"):
+                    with suppress(OSError):
+                        Path(f"{self._path}{suffix}").unlink()
+                return self._transact(work, repair=False)
+            raise Unavailable(
+                f"The index at {self._path} cannot be used: {error}. "
+                "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # The index holds the documents' text, so it is private to the user.
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Two processes that switch a new file to WAL at once do not wait for each other.
+        with FileLock(self._path.with_suffix(".lock"), timeout=_BUSY_SECONDS):
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            db = self._db = sqlite3.connect(
+                self._path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE"
+            )
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")
+            if db.execute("PRAGMA user_version").fetchall() == [(0,)]:
+                db.executescript(_SCHEMA)
+        return db
+
+    def _disconnect(self) -> None:
+        db, self._db = self._db, None
+        if db is not None:
+            db.close()
+
+
+def _replace(db: sqlite3.Connection, path: str, *values: object) -> int | None:
+    key = os.fsencode(path)  # a file's name need not be valid Unicode
+    db.execute("DELETE FROM files WHERE path = ?", (key,))
+    return db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", (key, *values)).lastrowid
+
+
+def _by_path(rows: Iterable[tuple[bytes, str]]) -> dict[str, str]:
+    return {os.fsdecode(path): value for path, value in rows}

@@ -1,0 +1,175 @@
+"""The configured folders, searched and read as one."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextvars import Context
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from searchwell.errors import BadSetting, Refused, SearchwellError
+from searchwell.extract.extractor import Extractor
+from searchwell.extract.pool import WORKERS_A_LANE
+from searchwell.local import terms
+from searchwell.local.folder import SCHEME, Folder
+from searchwell.local.index import Hit
+from searchwell.models import Document, Findings, Query, Result
+from searchwell.text import counted
+
+log = logging.getLogger(__name__)
+
+PAGE_SIZE = 20
+MAX_TERMS = 64
+FIRST_WAIT_SECONDS = 3.0
+MIN_REST_SECONDS = 2.0
+_REST_FACTOR = 30  # watching a large folder takes a thirtieth of a core
+_MAX_NAMED = 5
+_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+
+Progress = Callable[[int, int], None]
+
+
+class Library:
+    def __init__(self, folders: Sequence[Path], *, index_dir: Path, extractor: Extractor) -> None:
+        self._folders = {
+            name: Folder(name, root, index_dir, extractor) for name, root in _named(folders).items()
+        }
+        self._refreshing = asyncio.Lock()
+        self._refreshed = asyncio.Event()
+        self._watcher: asyncio.Task[None] | None = None
+        self._rest_seconds = MIN_REST_SECONDS
+        self._unread = 0
+        self._skipped: dict[str, str] = {}
+        self._failure = ""
+
+    async def refresh(self, progress: Progress | None = None) -> list[str]:
+        """Bring the indexes up to date. Returns a line for each file that was skipped."""
+        async with self._refreshing:
+            began, folders = time.monotonic(), self._folders.values()
+            work = [(each, *file) for each in folders for file in (await each.survey()).items()]
+            self._rest_seconds = max(MIN_REST_SECONDS, (time.monotonic() - began) * _REST_FACTOR)
+            await self._read(work, progress or (lambda done, total: None))
+            self._skipped = {k: v for each in folders for k, v in (await each.skipped()).items()}
+            self._refreshed.set()
+            return [f"{name}: {problem}" for name, problem in self._skipped.items()]
+
+    def start(self) -> None:
+        """Keep the indexes up to date from now on."""
+        if self._watcher is None:  # in a new context, since it belongs to no caller
+            self._watcher = asyncio.create_task(self._watch(), context=Context())
+
+    async def search(self, query: Query) -> Findings:
+        await self._wait_for_first_refresh()
+        asked = terms.terms_of(query.text)
+        wanted, notes = asked[:MAX_TERMS], self._notes()
+        if len(asked) > MAX_TERMS:
+            notes.append(f"Only the first {MAX_TERMS} terms of the query were used.")
+        since = time.time() - _DAYS[query.time_range] * 86400 if query.time_range else float("-inf")
+        end = query.page * PAGE_SIZE
+        # Scores from different indexes cannot be compared, so the folders take turns.
+        ranked = [
+            (rank, hit, folder)
+            for folder in (self._folders.values() if wanted else ())
+            for rank, hit in enumerate(await folder.index.search(wanted, since, end))
+        ]
+        ranked.sort(key=lambda entry: (entry[0], entry[1].score))
+        page = ranked[end - PAGE_SIZE : end]
+        results = await asyncio.gather(*(_result(folder, hit, wanted) for _, hit, folder in page))
+        return Findings(tuple(filter(None, results)), notes=tuple(notes))
+
+    async def open(self, address: str) -> Document:
+        await self._wait_for_first_refresh()
+        address = address.strip().partition("#")[0]
+        with suppress(UnicodeError):
+            name, _, path = os.fsdecode(unquote_to_bytes(address[len(SCHEME) :])).partition("/")
+            folder = self._folders.get(name) if address.lower().startswith(SCHEME) else None
+            if folder and (document := await folder.open(path)):
+                return document
+        raise Refused(
+            "No indexed file has this address. Search the local category, and use the "
+            f"{SCHEME} address of a result."
+        )
+
+    async def aclose(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
+            await asyncio.wait([self._watcher])
+        for folder in self._folders.values():
+            await folder.index.aclose()
+
+    async def _read(self, work: list[tuple[Folder, str, str]], progress: Progress) -> None:
+        total = self._unread = len(work)
+
+        async def read_some() -> None:
+            while work:
+                folder, path, stamp = work.pop()
+                await folder.read(path, stamp)
+                self._unread -= 1
+                progress(total - self._unread, total)
+
+        if work:
+            progress(0, total)
+        try:
+            async with asyncio.TaskGroup() as readers:
+                for _ in range(WORKERS_A_LANE):
+                    readers.create_task(read_some())
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _watch(self) -> None:
+        if self._refreshed.is_set():
+            await asyncio.sleep(self._rest_seconds)
+        while True:
+            try:
+                await self.refresh()
+                self._failure = ""
+            except Exception as error:
+                said = error.in_full() if isinstance(error, SearchwellError) else repr(error)
+                if said != self._failure:
+                    log.warning("indexing failed", extra={"error": said})
+                self._failure = said
+            await asyncio.sleep(self._rest_seconds)
+
+    async def _wait_for_first_refresh(self) -> None:
+        self.start()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FIRST_WAIT_SECONDS):
+                await self._refreshed.wait()
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self._failure:
+            notes.append(f"Results may be out of date, because indexing failed. {self._failure}")
+        elif not self._refreshed.is_set() or self._unread:
+            left = f" ({counted(self._unread, 'file')} to go)" if self._unread else ""
+            notes.append(f"Indexing is still under way{left}: search again for full results.")
+        if skipped := list(self._skipped):
+            names = ", ".join(skipped[:_MAX_NAMED]) + (", …" if skipped[_MAX_NAMED:] else "")
+            notes.append(f"{counted(len(skipped), 'file')} could not be indexed: {names}")
+        return notes
+
+
+async def _result(folder: Folder, hit: Hit, wanted: list[str]) -> Result | None:
+    if not (preview := await folder.index.preview(hit.path, wanted)):
+        return None  # deleted a moment ago
+    modified = datetime.fromtimestamp(max(hit.modified, 0), UTC).isoformat(timespec="seconds")
+    return Result(folder.address(hit.path), *preview, engines=("local",), published=modified)
+
+
+def _named(folders: Sequence[Path]) -> dict[str, Path]:
+    roots: dict[str, Path] = {}
+    for folder in folders:
+        root = folder.expanduser().resolve()
+        if not root.is_dir():
+            raise BadSetting(f"LOCAL_SOURCES: {folder} is not a folder. Check the path.")
+        name = folder.name if folder.name.strip(".~") else root.name or "root"
+        if roots.setdefault(name, root) != root:
+            raise BadSetting(
+                f"LOCAL_SOURCES: {roots[name]} and {root} are both named {name}, so their "
+                "addresses would clash. Rename one, or give a link to it that has another name."
+            )
+    return roots

@@ -1,0 +1,136 @@
+"""Small documents, made on the spot."""
+
+import zipfile
+from io import BytesIO
+
+import openpyxl
+
+_RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_MAIN = "application/vnd.openxmlformats-officedocument"
+_WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+_SLIDES = (
+    'xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main" '
+    f'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:r="{_RELATIONS}"'
+)
+_LATIN = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
+_CHINESE = (
+    "<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts["
+    "<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light"
+    "/FontDescriptor<</Type/FontDescriptor/FontName/STSong-Light/Flags 6>>"
+    "/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 4>>>>]>>"
+)
+
+
+def pdf(*pages):
+    """Each page is a text, or a list of `(x, y, text)`. No font is embedded."""
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for page in pages:
+        lines = [(72, 600, page)] if isinstance(page, str) else page
+        stream = "\n".join(_drawn(*line) for line in lines)
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
+            f"/Resources<</Font<</L{_LATIN}/C{_CHINESE}>>>>>>",
+            f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
+        ]
+    body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, content in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    trailer = f"trailer\n<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF\n"
+    return (body + table + trailer).encode()
+
+
+def _drawn(x, y, text):
+    font, encoding = ("L", "ascii") if text.isascii() else ("C", "utf-16-be")
+    return f"BT /{font} 10 Tf {x} {y} Td <{text.encode(encoding).hex()}> Tj ET"
+
+
+def archive(parts):
+    with zipfile.ZipFile(buffer := BytesIO(), "w", zipfile.ZIP_DEFLATED) as made:
+        for name, content in parts.items():
+            made.writestr(name, content)
+    return buffer.getvalue()
+
+
+def _links(*links):
+    items = "".join(
+        f'<Relationship Id="r{number}" Type="{_RELATIONS}/{kind}" Target="{target}"/>'
+        for number, (kind, target) in enumerate(links)
+    )
+    space = "http://schemas.openxmlformats.org/package/2006/relationships"
+    return f'<Relationships xmlns="{space}">{items}</Relationships>'
+
+
+def _package(main, kind, parts):
+    types = (
+        '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">'
+        f'<Override PartName="/{main}" ContentType="{_MAIN}.{kind}.main+xml"/></Types>'
+    )
+    start = {"[Content_Types].xml": types, "_rels/.rels": _links(("officeDocument", main))}
+    return archive(start | parts)
+
+
+def paragraph(text, properties=""):
+    return f"<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>"
+
+
+def docx(*body):
+    """It has the styles Heading1 and Heading2, and list 1: numbers, with letters under them."""
+    styles = "".join(
+        f'<w:style w:type="paragraph" w:styleId="Heading{n}">'
+        f'<w:name w:val="heading {n}"/></w:style>'
+        for n in (1, 2)
+    )
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:start w:val="1"/><w:numFmt w:val="{family}"/>'
+        f'<w:lvlText w:val="%{n + 1}."/></w:lvl>'
+        for n, family in enumerate(["decimal", "lowerLetter"])
+    )
+    numbering = (
+        f'<w:numbering {_WORD}><w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum>'
+        '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>'
+    )
+    parts = {
+        "word/document.xml": f"<w:document {_WORD}><w:body>{''.join(body)}</w:body></w:document>",
+        "word/styles.xml": f"<w:styles {_WORD}>{styles}</w:styles>",
+        "word/numbering.xml": numbering,
+        "word/_rels/document.xml.rels": _links(
+            ("styles", "styles.xml"), ("numbering", "numbering.xml")
+        ),
+    }
+    return _package("word/document.xml", "wordprocessingml.document", parts)
+
+
+def pptx(*slides):
+    """Each slide is `(title, text)`; either may be empty."""
+    numbers = range(len(slides))
+    ids = "".join(f'<p:sldId id="{256 + n}" r:id="r{n}"/>' for n in numbers)
+    parts = {
+        "ppt/presentation.xml": (
+            f"<p:presentation {_SLIDES}><p:sldIdLst>{ids}</p:sldIdLst></p:presentation>"
+        ),
+        "ppt/_rels/presentation.xml.rels": _links(
+            *(("slide", f"slides/slide{n}.xml") for n in numbers)
+        ),
+    }
+    for number, (title, text) in enumerate(slides):
+        shapes = "".join(
+            f'<p:sp><p:nvSpPr><p:cNvPr id="2" name=""/><p:cNvSpPr/><p:nvPr>{role}</p:nvPr>'
+            f"</p:nvSpPr><p:txBody><a:p><a:r><a:t>{words}</a:t></a:r></a:p></p:txBody></p:sp>"
+            for role, words in (('<p:ph type="title"/>', title), ("", text))
+            if words
+        )
+        slide = f"<p:sld {_SLIDES}><p:cSld><p:spTree>{shapes}</p:spTree></p:cSld></p:sld>"
+        parts[f"ppt/slides/slide{number}.xml"] = slide
+    return _package("ppt/presentation.xml", "presentationml.presentation", parts)
+
+
+def xlsx(rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    book.active.title = "Figures"
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    book.save(buffer := BytesIO())
+    return buffer.getvalue()
