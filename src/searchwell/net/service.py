@@ -3,7 +3,9 @@
 import asyncio
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -18,10 +20,25 @@ from searchwell.telemetry.observe import current_call, observe
 from searchwell.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
+Params = Mapping[str, str | int | list[str]]
 
 MAX_REPLY_BYTES = 20_000_000
+REST_SECONDS = 30  # suits a service that has a fallback
 _CONNECT_SECONDS = 3
 _MAX_REDIRECTS = 3
+
+_deadline = ContextVar("deadline", default=float("inf"))
+
+
+@asynccontextmanager
+async def within(seconds: float) -> AsyncIterator[None]:
+    """A timeout that services run into first, so that a hung one is known to be down."""
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    finally:
+        _deadline.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +57,14 @@ class ServiceReply:
             # Unlike pydantic's own parser, this one accepts half an emoji.
             return shape.model_validate(json.loads(self.body))
         except (ValueError, ValidationError, RecursionError):
-            raise Unavailable(
-                f"{self.service.name} sent a reply that is not the JSON expected. "
-                f"Check that {self.service.setting} points at it.",
-                quote=self.excerpt,
-            ) from None
+            raise self.unexpected("JSON") from None
+
+    def unexpected(self, wanted: str) -> ServiceDown:
+        return ServiceDown(
+            f"{self.service.name} sent a reply that is not the {wanted} expected. "
+            f"Check that {self.service.setting} points at it.",
+            quote=self.excerpt,
+        )
 
 
 def bearer(token: SecretStr | None) -> dict[str, str]:
@@ -64,6 +84,7 @@ class Service:
         headers: Mapping[str, str] | None = None,
         auth: tuple[str, str] | None = None,
         rest: float = 0,
+        proxy: str | None = None,
     ) -> None:
         self.name, self.setting = name, setting
         base = httpx2.URL(base_url)
@@ -71,13 +92,15 @@ class Service:
         self._base = base.copy_with(userinfo=b"", query=None, fragment=None)
         self.url = str(self._base).rstrip("/")
         self._timeout, self._headers, self._rest = timeout, headers, rest
-        self._down_until = 0.0
+        self._proxy = proxy
+        self._down_until, self._down_because = 0.0, ""
 
     @cached_property
     def _client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=self._headers,
             auth=self._auth,
+            proxy=self._proxy,
             verify=wire.tls_context(),
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
@@ -87,12 +110,22 @@ class Service:
         if "_client" in self.__dict__:
             await self._client.aclose()
 
+    def patience(self, timeout: float | None = None) -> float:
+        """Seconds that a request made now would wait."""
+        return max(0, min(timeout or self._timeout, (_deadline.get() - time.monotonic()) * 0.9))
+
+    def pause(self, because: str, seconds: float | None = None) -> ServiceDown:
+        """Pass the service over for a while. Requests meanwhile fail with the error returned."""
+        self._down_until = time.monotonic() + (self._rest if seconds is None else seconds)
+        self._down_because = because
+        return ServiceDown(because)
+
     async def request(
         self,
         method: str,
         path: str,
         *,
-        params: Mapping[str, str | int] | None = None,
+        params: Params | None = None,
         json: Any = None,
         headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
@@ -101,8 +134,8 @@ class Service:
     ) -> ServiceReply:
         """Any status is a reply. Only a redirect within the service is followed."""
         if time.monotonic() < self._down_until:
-            raise ServiceDown(f"{self.name} did not answer a moment ago, so it was passed over.")
-        seconds = timeout or self._timeout
+            raise ServiceDown(self._down_because)
+        seconds = self.patience(timeout)
         request = self._client.build_request(
             method, self.url + path, params=params, json=json, headers=headers
         )
@@ -112,7 +145,7 @@ class Service:
                 async with asyncio.timeout(seconds):
                     reply = await self._send(request, max_bytes, _MAX_REDIRECTS if follow else 0)
             except (httpx2.HTTPError, OSError) as error:
-                self._down_until = time.monotonic() + self._rest
+                self.pause(f"{self.name} did not answer a moment ago, so it was passed over.")
                 raise self._down(error, seconds) from error
             event.set(status=reply.status)
             return reply

@@ -18,10 +18,24 @@ _WALL_TEXT = re.compile(
     r"|enable js and disable any ad blocker|you have been blocked",
     re.IGNORECASE,
 )
+_MAX_SHELL_CHARS = 200
+_PLACEHOLDER = re.compile(
+    r"^\W*(loading|please wait)\W*$|(enable|turn on|requires?|without) javascript"
+    r"|javascript (is (required|disabled|not available)|enabled)",
+    re.IGNORECASE,
+)
 
 
 class Walled(Unavailable):
     pass
+
+
+class Shell(Unavailable):
+    """Too little text to trust. `page` is set when it may be all that there is."""
+
+    def __init__(self, page: Document | None = None) -> None:
+        super().__init__("The page has no text; it may need JavaScript. Use another source.")
+        self.page = page
 
 
 def check(document: Document, status: int) -> None:
@@ -32,5 +46,9 @@ def check(document: Document, status: int) -> None:
             raise Walled("The site blocked this reader with a bot check. Use another source.")
     if status >= 300:
         raise BadStatus(status)
-    if document.kind == "html" and not text.strip():
-        raise Unavailable("The page has no text; it may need JavaScript. Use another source.")
+    if document.kind == "html" and len(text) < _MAX_SHELL_CHARS:
+        scripted = "scripts" in document.signals
+        if not text.strip() or (scripted and _PLACEHOLDER.search(text)):
+            raise Shell
+        if scripted and document.source == "direct":  # its scripts have not run
+            raise Shell(document)

@@ -1,16 +1,18 @@
 """One loop owns policy, cache, extraction and the quality check for every source."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import aclosing
 
 from searchwell import urls
 from searchwell.domains import Domains
-from searchwell.errors import Unavailable
+from searchwell.errors import Busy, Unavailable, Unreadable
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Document
 from searchwell.net.policy import Policy
-from searchwell.read import quality
+from searchwell.read import quality, turns
+from searchwell.read.assembler import assemble
+from searchwell.read.routing import Router
 from searchwell.read.source import Request, Source
+from searchwell.read.trail import MISSES, NoCopy, Trail, reason
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
 from searchwell.telemetry.observe import observe
@@ -19,7 +21,7 @@ from searchwell.telemetry.observe import observe
 class Reader:
     def __init__(
         self,
-        sources: Sequence[Source],
+        router: Router,
         *,
         extractor: Extractor,
         domains: Domains,
@@ -27,16 +29,23 @@ class Reader:
         store: Store,
         ttl: int,
     ) -> None:
-        self._sources, self._extractor = sources, extractor
+        self._router, self._extractor = router, extractor
         self._domains, self._policy = domains, policy
         self.cache = Cache(store, "fetch", Document, lambda page: 0 if page.image else ttl)
 
     async def read(
-        self, address: str, *, domain_profile: str | None = None, refresh: bool = False
+        self,
+        address: str,
+        *,
+        domain_profile: str | None = None,
+        refresh: bool = False,
+        for_summary: bool = False,
     ) -> Document:
-        request = Request(urls.parse(address), self._domains.rules(domain_profile), self._policy)
+        rules = self._domains.rules(domain_profile)
+        trimmed = for_summary and self._router.trims_for_summaries
+        request = Request(urls.parse(address), rules, self._policy, trimmed)
         request.check(request.url)
-        with observe("read", url=request.url.href) as event:
+        with observe("read", url=request.url.href, prefer_fit=for_summary) as event:
             event.set(source="cache")
 
             async def fetch() -> Document:
@@ -45,32 +54,40 @@ class Reader:
                 return fetched
 
             # A process that may read internal hosts shares no entries with one that may not.
-            key = f"{self._policy!r} {request.url}"
-            document = await self.cache.get(key, fetch, refresh=refresh, variant=request.rules)
+            key = f"{self._policy!r} {request.url} {trimmed}"
+            document = await self.cache.get(key, fetch, refresh=refresh, variant=rules)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
             event.set(title=document.title, text_len=len(document.text))
             return document
 
     async def _fetch(self, request: Request) -> Document:
-        failures: dict[str, Unavailable] = {}
-        for source in self._sources:
-            try:
-                if source.accepts(request) and (document := await self._attempt(source, request)):
-                    return document
-            except Unavailable as failure:
-                failures[source.name] = failure
-        said = "".join(f"\n- {name}: {failure}" for name, failure in failures.items())
-        quote = "\n".join(f"{name}: {f.quote}" for name, f in failures.items() if f.quote)
-        raise Unavailable(f"All fetch tiers failed.{said}", quote=quote)
+        trail = Trail()
+        async with aclosing(self._router.route(request, trail)) as route:
+            async for source, seconds in route:
+                try:
+                    trail.note(source.name, await self._attempt(source, request, seconds))
+                except Unavailable as failure:
+                    trail.note(source.name, failure)
+                except (Busy, Unreadable):
+                    if trail.page is None:
+                        raise
+        return trail.result()
 
-    async def _attempt(self, source: Source, request: Request) -> Document | None:
+    async def _attempt(
+        self, source: Source, request: Request, seconds: float
+    ) -> Document | Unavailable:
+        """A miss is returned, since it is no error."""
         with observe("source", source=source.name, url=request.url.href) as event:
-            payload = await source.fetch(request)
-            event.set(outcome="miss")
-            if payload is None:
-                return None
-            document = await self._extractor.extract(payload)
-            quality.check(document, payload.status)
+            try:
+                async with turns.turn(seconds):
+                    found = await source.fetch(request)
+                if found is None:
+                    raise NoCopy
+                document, status = await assemble(found, source.name, self._extractor)
+                quality.check(document, status)
+            except MISSES as miss:
+                event.set(outcome="miss", reason=reason(miss))
+                return miss
             event.set(outcome="hit")
-            return replace(document, source=source.name, hops=payload.hops)
+            return document

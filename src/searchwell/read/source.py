@@ -15,6 +15,7 @@ class Request:
     url: Url
     rules: Rules
     policy: Policy
+    for_summary: bool = False
 
     def check(self, url: Url) -> None:
         """Refuse, from its text alone, this URL or one that it led to."""
@@ -23,10 +24,27 @@ class Request:
             raise Refused("Domain is blocked by domain filter configuration. Use another source.")
 
 
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A page from anywhere but the live site. With no body, `markdown` is the page."""
+
+    payload: Payload
+    provenance: str  # one sentence
+    markdown: str = ""  # the source's own rendering of the body
+    title: str = ""  # for when the body has none
+    title_prefix: str = ""
+    notes: tuple[str, ...] = ()
+
+
 class Source(Protocol):
     name: str
 
     def accepts(self, request: Request) -> bool: ...
 
-    async def fetch(self, request: Request) -> Payload | None:
+    async def fetch(self, request: Request) -> Payload | Copy | None:
         """None is a miss. Unavailable means try the next source; Refused means stop."""
+
+
+def has_query(url: Url) -> bool:
+    """Whether it has a query, tracking tags aside."""
+    return bool(url.page_key.partition("?")[2])

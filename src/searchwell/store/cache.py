@@ -86,4 +86,4 @@ class Cache(Generic[T]):
     def _warn(self, error: StoreError) -> None:
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + _WARN_EVERY_SECONDS
-            log.warning("cache unavailable", extra={"error": str(error)})
+            log.warning("cache unavailable", extra={"error": error.in_full()})

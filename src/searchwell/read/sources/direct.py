@@ -5,9 +5,11 @@ from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
 from searchwell.net.wire import read_body
+from searchwell.read.robots import Robots
 from searchwell.read.source import Request
+from searchwell.urls import Url
 
-_HEADERS = {"Accept": "text/html, application/xhtml+xml, */*;q=0.8"}
+_HEADERS = {"Accept": "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"}
 _WALL_STATUSES = (403, 429, 503)
 _MAX_WALL_BYTES = 500_000
 
@@ -15,14 +17,19 @@ _MAX_WALL_BYTES = 500_000
 class Direct:
     name = "direct"
 
-    def __init__(self, egress: Egress, extractor: Extractor) -> None:
-        self._egress, self._extractor = egress, extractor
+    def __init__(self, egress: Egress, extractor: Extractor, robots: Robots | None) -> None:
+        self._egress, self._extractor, self._robots = egress, extractor, robots
 
     def accepts(self, request: Request) -> bool:
         return True
 
     async def fetch(self, request: Request) -> Payload:
-        async with self._egress.get(request.url, headers=_HEADERS, check=request.check) as got:
+        async def check(hop: Url) -> None:
+            request.check(hop)
+            if self._robots:
+                await self._robots.check(hop, request)
+
+        async with self._egress.get(request.url, headers=_HEADERS, check=check) as got:
             status, label = got.response.status_code, got.response.headers.get("content-type", "")
             if status in (200, 203):
                 body = await got.read(self._extractor.limit_for(label, got.url.href))

@@ -1,0 +1,118 @@
+"""Keeps domain records. Changes are written behind the read, which never waits or fails."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from searchwell.errors import StoreError
+from searchwell.read.record import LlmsFullTxt, Record, RobotsTxt, Samples, timestamp
+from searchwell.store.base import Store
+from searchwell.urls import Url
+
+log = logging.getLogger(__name__)
+
+Change = Callable[[Record], None]
+
+_TTL_SECONDS = 90 * 86_400
+_BATCH_SECONDS = 0.25
+_PATIENCE_SECONDS = 1
+_MAX_WAITING = 1000  # domains, and changes for each
+
+
+async def load(store: Store, domain: str) -> Record | None:
+    return _parse(await store.get(f"domain:{domain}"))
+
+
+def _parse(data: bytes | None) -> Record | None:
+    """As in searxng-mcp, a record of another version counts as none."""
+    try:
+        return Record.model_validate_json(data) if data else None
+    except ValidationError:
+        return None
+
+
+class Records:
+    """With no store, nothing is learned."""
+
+    def __init__(self, store: Store | None) -> None:
+        self._store = store
+        self._waiting: dict[str, list[Change]] = {}
+        self._writing = asyncio.Lock()
+        self._writer: asyncio.Task[None] | None = None
+
+    async def consult(self, url: Url) -> Record | None:
+        if self._store:
+            with suppress(StoreError, TimeoutError):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await self._write(self._store, url.site)
+                    return await load(self._store, url.site)
+        return None
+
+    def attempted(self, url: Url, tier: str, failure: str | None) -> None:
+        self._change(url, lambda record: record.tier(tier).count(failure))
+
+    def sampled(self, url: Url, signals: tuple[str, ...]) -> None:
+        def change(record: Record) -> None:
+            for name in ("json_ld_article", "og_title"):
+                samples = getattr(record.capabilities, name) or Samples()
+                setattr(record.capabilities, name, samples.count(name in signals))
+
+        self._change(url, change)
+
+    def saw_robots(self, url: Url, found: RobotsTxt) -> None:
+        self._change(url, lambda record: setattr(record.capabilities, "robots_txt", found))
+
+    def saw_llms(self, url: Url, size: int) -> None:
+        def change(record: Record) -> None:
+            found = LlmsFullTxt(present=size > 0, size_bytes=size or None)
+            record.capabilities.llms_full_txt = found
+            record.preferred_strategy = "llms_full_txt" if size else None
+
+        self._change(url, change)
+
+    async def aclose(self) -> None:
+        if self._store and self._writer:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(2 * _PATIENCE_SECONDS):
+                    await self._write_all(self._store)
+            self._writer.cancel()
+            await asyncio.wait([self._writer])
+
+    def _change(self, url: Url, change: Change) -> None:
+        if self._store is None:
+            return
+        if max(len(self._waiting), len(self._waiting.get(url.site, ()))) >= _MAX_WAITING:
+            log.debug("domain record not updated: the store is behind")
+            return
+        self._waiting.setdefault(url.site, []).append(change)
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_behind(self._store))
+
+    async def _write_behind(self, store: Store) -> None:
+        while self._waiting:
+            await asyncio.sleep(_BATCH_SECONDS)
+            await self._write_all(store)
+
+    async def _write_all(self, store: Store) -> None:
+        for domain in list(self._waiting):
+            await self._write(store, domain)
+        async with self._writing:  # a write that was already under way
+            pass
+
+    async def _write(self, store: Store, domain: str) -> None:
+        def apply(data: bytes | None) -> bytes:
+            record = _parse(data) or Record(schema_version=2, domain=domain)
+            for change in changes:
+                change(record)
+            record.last_fetch = timestamp()
+            return record.model_dump_json(exclude_none=True).encode()
+
+        async with self._writing:
+            if changes := self._waiting.pop(domain, []):
+                try:
+                    await store.update(f"domain:{domain}", apply, _TTL_SECONDS)
+                except StoreError as error:  # the cache warns of a failing store
+                    log.debug("domain record not updated", extra={"error": str(error)})

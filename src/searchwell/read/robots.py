@@ -1,0 +1,105 @@
+"""robots.txt, as RFC 9309 matches it. A file that cannot be fetched allows everything."""
+
+import asyncio
+import re
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from searchwell.errors import Refused, Unavailable
+from searchwell.net.egress import Egress
+from searchwell.read import turns
+from searchwell.read.record import RobotsTxt, timestamp
+from searchwell.read.records import Records
+from searchwell.read.source import Request
+from searchwell.store.base import Store
+from searchwell.store.cache import Cache
+from searchwell.store.flights import Flights
+from searchwell.telemetry.observe import observe
+from searchwell.urls import Url
+
+if TYPE_CHECKING:
+    from protego import Protego
+
+MAX_BYTES = 512_000  # the RFC's 500 KiB
+RETRY_SECONDS = 300
+_KEEP_SECONDS = 86_400
+_WAIT_SECONDS = 4
+_MAX_PARSED = 256
+_AGENT = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    text: str | None  # None: it could not be fetched
+    fetched: str
+    expires: float
+
+
+class Robots:
+    def __init__(self, egress: Egress, store: Store, records: Records, token: str) -> None:
+        self._egress, self._records, self._token = egress, records, token
+        self._files = Cache(store, "robots", _File, lambda file: int(file.expires - time.time()))
+        self._parsed: OrderedDict[str, tuple[_File, Protego | None]] = OrderedDict()
+        self._flights = Flights()
+
+    async def check(self, url: Url, request: Request) -> None:
+        """Refuse `url`, which is the request's own or one that it led to."""
+        known = self._parsed.get(url.origin)
+        if known is None or known[0].expires <= time.time():
+            known = await self._flights.share(url.origin, lambda: self._load(url, request))
+        file, rules = known
+        allowed = rules is None or rules.can_fetch(url.href, self._token)
+        if file.text is not None:
+            found = RobotsTxt(present=bool(file.text), fetched=file.fetched, allows_us=allowed)
+            self._records.saw_robots(url, found)
+        if not allowed:
+            with observe("source", source="robots", url=url.href) as event:
+                event.set(outcome="skipped_robots", reason="disallowed")
+            raise Refused(
+                f"robots.txt disallows fetch: {request.url} (the site asks automated readers to "
+                "stay away). Use another source.",
+                quote="" if url == request.url else f"It redirects to {url}",
+            )
+
+    async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
+        key = f"{request.policy!r} {url.origin}"
+        file = await self._files.get(key, lambda: self._download(url, request))
+        rules = await asyncio.to_thread(_parse, file.text, self._token) if file.text else None
+        self._parsed[url.origin] = file, rules
+        if len(self._parsed) > _MAX_PARSED:
+            self._parsed.popitem(last=False)
+        return file, rules
+
+    async def _download(self, url: Url, request: Request) -> _File:
+        text = None
+        # If the policy refuses this host, it refuses the page too, and says so then.
+        with suppress(Unavailable, Refused):
+            async with turns.turn(min(_WAIT_SECONDS, turns.share(2))):
+                text = await self._text(url.join("/robots.txt"), request)
+        lifetime = RETRY_SECONDS if text is None else _KEEP_SECONDS
+        return _File(text, timestamp(), time.time() + lifetime)
+
+    async def _text(self, url: Url, request: Request) -> str | None:
+        async with self._egress.get(url, check=request.check) as got:
+            body = bytearray()
+            async for chunk in got.response.aiter_bytes():
+                body += chunk
+                if len(body) > MAX_BYTES:
+                    del body[body.rfind(b"\n", 0, MAX_BYTES) + 1 :]  # half a rule means another
+                    break
+        if got.response.is_success:
+            return body.decode("utf-8-sig", errors="replace")
+        return "" if got.response.is_client_error and got.response.status_code != 429 else None
+
+
+def _parse(text: str, token: str) -> "Protego":
+    from protego import Protego
+
+    # Protego would take a group for "search" as ours. The RFC wants the whole token.
+    def exact(line: re.Match[str]) -> str:
+        return f"User-agent: {line[1] if line[1].lower() in ('*', token) else 'other'}"
+
+    return Protego.parse("\n".join(_AGENT.sub(exact, line) for line in text.splitlines()))

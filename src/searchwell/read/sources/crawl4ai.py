@@ -1,0 +1,80 @@
+"""Crawl4AI's Docker server."""
+
+import asyncio
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from searchwell.errors import Unavailable
+from searchwell.read.source import Request
+from searchwell.read.sources.scraper import Scraped, Scraper
+
+_POLL_SECONDS = 0.5
+# Without a filter, `fit_markdown` is empty.
+_PRUNING = {
+    "type": "DefaultMarkdownGenerator",
+    "params": {"content_filter": {"type": "PruningContentFilter", "params": {}}},
+}
+
+
+class _Markdown(BaseModel, defer_build=True):
+    raw_markdown: str | None = None
+    fit_markdown: str | None = None
+
+
+class _Metadata(BaseModel, defer_build=True):
+    title: str | None = None
+
+
+class _Page(BaseModel, defer_build=True):
+    success: bool = True
+    error_message: str | None = None
+    status_code: int | None = None  # of the first response, when there were redirects
+    redirected_status_code: int | None = None
+    redirected_url: str | None = None
+    html: str | None = None
+    markdown: _Markdown | str | None = None
+    metadata: _Metadata | None = None
+
+
+class _Reply(BaseModel, defer_build=True):
+    results: list[_Page] | None = None
+    task_id: str | None = None  # older servers queue the work
+    status: str | None = None
+
+
+class Crawl4ai(Scraper):
+    name = "crawl4ai"
+    _path = "/crawl"
+    _key_setting = "CRAWL4AI_API_TOKEN"
+
+    async def _scrape(self, request: Request) -> Scraped:
+        params: dict[str, object] = {"page_timeout": self._page_timeout_ms()}
+        if request.for_summary:
+            params["markdown_generator"] = _PRUNING
+        config = {"type": "CrawlerRunConfig", "params": params}
+        sent = await self._post({"urls": [request.url.href], "crawler_config": config})
+        reply = sent.parse(_Reply)
+        if reply.task_id:
+            reply = await self._finished(reply.task_id)
+        if not reply.results:
+            raise Unavailable("Crawl4AI could not fetch the page.", quote=sent.excerpt)
+        page = reply.results[0]
+        status = page.redirected_status_code or page.status_code or 200
+        if not page.success and status < 400:
+            said = (page.error_message or "")[:300]
+            raise Unavailable("Crawl4AI could not fetch the page.", quote=said)
+        markdown = page.markdown
+        if isinstance(markdown, _Markdown):
+            fit = markdown.fit_markdown if request.for_summary else None
+            markdown = (fit or "").strip() or markdown.raw_markdown
+        title = page.metadata.title if page.metadata else None
+        return Scraped(page.redirected_url, status, page.html, markdown, title)
+
+    async def _finished(self, task_id: str) -> _Reply:
+        while True:  # until this source's turn ends
+            polled = await self.service.request("GET", f"/task/{quote(task_id, safe='')}")
+            reply = polled.parse(_Reply)
+            if reply.status not in ("pending", "processing"):
+                return reply
+            await asyncio.sleep(_POLL_SECONDS)

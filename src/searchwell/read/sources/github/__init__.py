@@ -1,0 +1,1 @@
+"""Repositories, files, folders, issues and pull requests, from GitHub's API."""

@@ -1,0 +1,111 @@
+"""Tells from a github.com URL what to ask GitHub for."""
+
+import base64
+import re
+from urllib.parse import quote, unquote
+
+from pydantic import BaseModel, RootModel
+
+from searchwell.extract.extractor import Extractor
+from searchwell.models import Payload
+from searchwell.read.source import Copy, Request
+from searchwell.read.sources.github.api import Api
+from searchwell.read.sources.github.threads import read_thread
+from searchwell.urls import Url
+
+_PAGE = re.compile(
+    r"/(?!(?:apps|collections|enterprise|features|marketplace|orgs|settings|sponsors|topics"
+    r"|trending|users)/)(?P<repository>[\w-]+/[\w.-]+?)(?:\.git)?"
+    r"(?:/blob/(?P<blob>[^/]+/.*[^/])|/tree/(?P<tree>.*[^/])|/(?:issues|pull)/(?P<thread>\d+))?/?"
+)
+_PROVENANCE = "Read through GitHub's API, not from the web page."
+_MAX_LISTED = 1000  # by GitHub
+_MAX_REF_SEGMENTS = 4
+
+
+class _Item(BaseModel, defer_build=True):
+    name: str
+    path: str = ""
+    type: str = "file"
+    size: int = 0
+    content: str = ""
+
+
+class _Contents(RootModel[list[_Item] | _Item], defer_build=True):
+    pass
+
+
+class GitHub:
+    name = "github"
+
+    def __init__(self, api: Api, extractor: Extractor) -> None:
+        self._api, self._extractor = api, extractor
+
+    def accepts(self, request: Request) -> bool:
+        return _page(request.url) is not None
+
+    async def fetch(self, request: Request) -> Copy | None:
+        url = request.url
+        if not (page := _page(url)):
+            return None
+        repository = page["repository"]
+        if page["blob"]:
+            return await self._blob(url, f"/{repository}/{page['blob']}")
+        if page["tree"]:
+            return await self._tree(url, repository, page["tree"].split("/"))
+        if page["thread"]:
+            thread = await read_thread(self._api, repository, page["thread"])
+            return _copy(url, thread.title, thread.markdown, thread.notes) if thread else None
+        return await self._readme(url, repository)
+
+    async def _readme(self, url: Url, repository: str) -> Copy | None:
+        readme = await self._api.get(f"/repos/{repository}/readme", _Item)
+        if readme is None or not readme.content:  # over 1 MB it comes without its content
+            return None
+        try:
+            text = base64.b64decode(readme.content).decode("utf-8-sig", errors="replace")
+        except ValueError:
+            return None
+        return _copy(url, f"{repository} — {readme.name}", text)
+
+    async def _blob(self, url: Url, path: str) -> Copy | None:
+        reply = await self._api.file(path, self._extractor.limit_for("", url.href).bytes)
+        if reply is None:
+            return None
+        payload = Payload(url.href, reply.body, reply.headers.get("content-type", ""))
+        name = unquote(path.rpartition("/")[2])
+        return Copy(payload, "This is the raw file from GitHub, not the web page.", title=name)
+
+    async def _tree(self, url: Url, repository: str, segments: list[str]) -> Copy | None:
+        # The URL does not say where a branch name with slashes ends.
+        for split in range(1, min(len(segments), _MAX_REF_SEGMENTS) + 1):
+            ref, folder = unquote("/".join(segments[:split])), segments[split:]
+            path = "/".join(["/repos", repository, "contents", *folder])
+            if (found := await self._api.get(path, _Contents, {"ref": ref})) is None:
+                continue
+            if isinstance(found.root, _Item):
+                return await self._blob(url, "/".join(["", repository, *segments]))
+            items = sorted(found.root, key=lambda item: item.type != "dir")
+            lines = [_line(item, f"{url.origin}/{repository}", ref) for item in items]
+            cut = (f"GitHub lists only a folder's first {_MAX_LISTED:,} entries.",)
+            title = f"{unquote('/'.join([repository, *folder]))} at {ref}"
+            return _copy(url, title, "\n".join(lines), cut if len(items) >= _MAX_LISTED else ())
+        return None
+
+
+def _page(url: Url) -> re.Match[str] | None:
+    # An escaped `..` could lead the token to another part of the API.
+    if url.site != "github.com" or ".." in re.split(r"[/\\]", unquote(url.path)):
+        return None
+    return _PAGE.fullmatch(url.path)
+
+
+def _line(item: _Item, repository_url: str, ref: str) -> str:
+    place = quote(f"{ref}/{item.path}")
+    if item.type == "dir":
+        return f"- [{item.name}/]({repository_url}/tree/{place})"
+    return f"- [{item.name}]({repository_url}/blob/{place}), {item.size:,} bytes"
+
+
+def _copy(url: Url, title: str, markdown: str, notes: tuple[str, ...] = ()) -> Copy:
+    return Copy(Payload(url.href, b""), _PROVENANCE, markdown, title, notes=notes)

@@ -1,0 +1,1 @@
+"""Pages cut from a site's llms-full.txt."""

@@ -1,0 +1,132 @@
+"""Serves a page from its site's llms-full.txt, which is downloaded once a day."""
+
+import asyncio
+import os
+import time
+from collections import OrderedDict
+from datetime import UTC, datetime
+from typing import IO
+
+from searchwell.errors import BadStatus, SearchwellError, Unavailable
+from searchwell.extract.extractor import Extractor
+from searchwell.models import Payload
+from searchwell.net.egress import Egress
+from searchwell.read.records import Records
+from searchwell.read.source import Copy, Request, has_query
+from searchwell.read.sources.llms.sections import Index
+from searchwell.read.sources.llms.shelf import Shelf
+from searchwell.urls import Url
+
+MAX_FILE_BYTES = 200 * 2**20
+RETRY_SECONDS = 300
+_DOWNLOAD_SECONDS = 120
+_WAIT_SECONDS = 8
+_MAX_DOWNLOADS = 16  # under way, or failed and not yet due for another try
+_MAX_INDEXES = 16
+
+
+class LlmsFull:
+    name = "llms_full_txt"
+
+    def __init__(
+        self, egress: Egress, extractor: Extractor, shelf: Shelf, records: Records
+    ) -> None:
+        self._egress, self._extractor = egress, extractor
+        self._shelf, self._records = shelf, records
+        self._downloads: dict[str, tuple[asyncio.Task[Unavailable | None], float]] = {}
+        self._indexes: OrderedDict[tuple[str, int, int], Index] = OrderedDict()
+        self._cutting = asyncio.Lock()
+
+    def accepts(self, request: Request) -> bool:
+        url = request.url
+        is_page = not has_query(url) and not url.path.endswith(".txt")
+        return is_page and url in request.rules.llms_txt
+
+    async def fetch(self, request: Request) -> Copy | None:
+        key = f"{request.policy!r} {request.url.origin}"
+        try:
+            if not self._shelf.has(key):
+                await self._await_download(key, request)
+            async with self._cutting:  # so that each index is built once
+                return await asyncio.to_thread(self._cut, key, request.url)
+        except OSError as error:
+            raise _unwritable(error) from error
+
+    async def aclose(self) -> None:
+        tasks = [task for task, _ in self._downloads.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _await_download(self, key: str, request: Request) -> None:
+        """A large file outlasts the call that asked for it, and serves later ones."""
+        now = time.monotonic()
+        self._downloads = {
+            name: (task, began)
+            for name, (task, began) in self._downloads.items()
+            if not task.done() or (task.result() and now < began + RETRY_SECONDS)
+        }
+        if key not in self._downloads:
+            if len(self._downloads) >= _MAX_DOWNLOADS:
+                raise Unavailable("Too many other sites' files are being downloaded.")
+            self._downloads[key] = asyncio.create_task(self._download(key, request)), now
+        task, began = self._downloads[key]
+        await asyncio.wait([task], timeout=max(0, began + _WAIT_SECONDS - now))
+        if not task.done():
+            raise Unavailable("The file is still being downloaded.")
+        if failure := task.result():
+            raise Unavailable(str(failure), quote=failure.quote)
+
+    async def _download(self, key: str, request: Request) -> Unavailable | None:
+        try:
+            async with asyncio.timeout(_DOWNLOAD_SECONDS):
+                with self._shelf.replacing(key) as file:
+                    if not await self._copy_to(file, request):
+                        file.truncate(0)
+            self._records.saw_llms(request.url, self._shelf.path(key).stat().st_size)
+        except SearchwellError as error:  # a refusal too: it is of the file, not of the page
+            return Unavailable(str(error), quote=error.quote)
+        except TimeoutError:
+            return Unavailable(f"The file took over {_DOWNLOAD_SECONDS} s to download.")
+        except OSError as error:
+            return _unwritable(error)
+        return None
+
+    async def _copy_to(self, file: IO[bytes], request: Request) -> bool:
+        """False when the site has no usable file."""
+        async with self._egress.get(request.url.join("/llms-full.txt"), check=request.check) as got:
+            status = got.response.status_code
+            if status == 429 or status >= 500:
+                raise BadStatus(status)
+            if status != 200:
+                return False
+            async for chunk in got.response.aiter_bytes():
+                # Many sites answer any path with their home page.
+                is_html = not file.tell() and chunk.lstrip()[:5].lower() in (b"<!doc", b"<html")
+                if is_html or file.tell() + len(chunk) > MAX_FILE_BYTES:
+                    return False
+                file.write(chunk)
+        return True
+
+    def _cut(self, key: str, url: Url) -> Copy | None:
+        with self._shelf.path(key).open("rb") as file:
+            stat = os.fstat(file.fileno())
+            version = key, stat.st_mtime_ns, stat.st_size
+            index = self._indexes.pop(version, None) or Index(file, url)
+            self._indexes[version] = index
+            if len(self._indexes) > _MAX_INDEXES:
+                self._indexes.popitem(last=False)
+            section, limit = index.find(url), self._extractor.limit_for("text/markdown", url.href)
+            if section is None or section.end - section.start > limit.bytes:
+                return None
+            title, text = section.read(file)
+        day = datetime.fromtimestamp(stat.st_mtime, UTC).date()
+        provenance = f"This is the page's section of the site's llms-full.txt, as of {day}."
+        return Copy(Payload(url.href, b""), provenance, text, title) if text else None
+
+
+def _unwritable(error: OSError) -> Unavailable:
+    return Unavailable(
+        f"The file cannot be kept on disk: {error.strerror}. Point SEARCHWELL_DATA_DIR at a "
+        "writable folder with free space."
+    )

@@ -1,0 +1,88 @@
+"""What Firecrawl and Crawl4AI share: each is handed a URL, and fetches it itself."""
+
+from dataclasses import dataclass
+
+from searchwell import urls
+from searchwell.errors import Unavailable
+from searchwell.models import Payload
+from searchwell.net.egress import Egress
+from searchwell.net.service import Service, ServiceReply
+from searchwell.read.source import Copy, Request
+from searchwell.text import scrub
+
+# These say that the page was beyond the service. Other errors are the service's own.
+_ABOUT_THE_PAGE = (400, 403, 408, 422, 500, 504)
+
+
+@dataclass(frozen=True, slots=True)
+class Scraped:
+    final_url: str | None
+    status: int | None
+    html: str | None
+    markdown: str | None
+    title: str | None
+
+
+class Scraper:
+    name: str
+    _path: str
+    _key_setting: str
+
+    def __init__(self, service: Service, egress: Egress) -> None:
+        self.service, self._egress = service, egress
+
+    def accepts(self, request: Request) -> bool:
+        return True
+
+    async def fetch(self, request: Request) -> Copy:
+        await self._egress.vet(request.url)
+        page = await self._scrape(request)
+        url = urls.try_parse(page.final_url or request.url.href)
+        if url is None:
+            raise Unavailable(f"{self.service.name} ended at something other than a web page.")
+        if hops := (url.href,) if url != request.url else ():
+            request.check(url)
+            await self._egress.vet(url)
+        body = scrub(page.html or "").encode()
+        status = page.status if page.status and page.status >= 400 else 200
+        return Copy(
+            Payload(url.href, body, "text/html; charset=utf-8", status, hops),
+            f"Fetched through {self.service.name}.",
+            markdown=page.markdown or "",
+            title=page.title or "",
+        )
+
+    async def _scrape(self, request: Request) -> Scraped:
+        raise NotImplementedError
+
+    def _page_timeout_ms(self) -> int:
+        """Less than we wait, so that a slow page is not taken for a hung service."""
+        return max(1000, int(self.service.patience() * 800))
+
+    async def _post(self, body: dict[str, object]) -> ServiceReply:
+        reply = await self.service.request("POST", self._path, json=body)
+        if reply.status != 200:
+            raise self._refusal(reply)
+        return reply
+
+    def _refusal(self, reply: ServiceReply) -> Unavailable:
+        service, status = self.service, reply.status
+        if status in _ABOUT_THE_PAGE and reply.body.lstrip().startswith(b"{"):
+            message = f"{service.name} could not fetch the page (HTTP {status})."
+            return Unavailable(message, quote=reply.excerpt)
+        fixes = {
+            401: f"Check {self._key_setting}.",
+            402: "Its credits are spent.",
+            429: "Its rate limit is reached.",
+        }
+        fix = fixes.get(status, f"Check that it is healthy and that {service.setting} is right.")
+        return service.pause(f"{service.name} answered HTTP {status}. {fix}")
+
+    async def probe(self) -> str:
+        """Send a request with no URL: it passes the key check, and nothing is fetched."""
+        reply = await self.service.request("POST", self._path, json={})
+        if reply.status not in (200, 400, 422):
+            raise self._refusal(reply)
+        if not reply.body.lstrip().startswith(b"{"):
+            raise reply.unexpected("JSON")
+        return f"answers at {self.service.url}"

@@ -1,0 +1,91 @@
+"""The newest good capture in the Wayback Machine."""
+
+from contextlib import suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+
+from pydantic import RootModel
+
+from searchwell import urls
+from searchwell.errors import Unavailable
+from searchwell.extract.extractor import Extractor
+from searchwell.models import Payload
+from searchwell.net.dialer import UnknownHost
+from searchwell.net.egress import Egress
+from searchwell.net.policy import classify, literal
+from searchwell.net.service import Service, ServiceReply
+from searchwell.read.source import Copy, Request
+from searchwell.urls import Url
+
+_INTERNAL_ENDINGS = (".internal", ".local", ".localhost", ".lan", ".corp", ".home", ".home.arpa")
+_RATE_LIMIT_SECONDS = 60
+
+
+class _Rows(RootModel[list[list[str]]], defer_build=True):
+    pass
+
+
+class Wayback:
+    name = "wayback"
+
+    def __init__(self, service: Service, egress: Egress, extractor: Extractor) -> None:
+        self._service, self._egress, self._extractor = service, egress, extractor
+
+    def accepts(self, request: Request) -> bool:
+        host = request.url.host
+        if host in request.policy.hosts:
+            return False
+        if address := literal(host):
+            return classify(address) is None
+        return "." in host and not host.endswith(_INTERNAL_ENDINGS)
+
+    async def fetch(self, request: Request) -> Copy | None:
+        url = request.url
+        if request.policy.networks and await self._resolves_inside(url):
+            raise Unavailable("An internal address is not sent to the Wayback Machine.")
+        if not (capture := await self._newest(url)):
+            return None
+        taken, original = capture
+        limit = self._extractor.limit_for("", url.href)
+        path = f"/web/{taken:%Y%m%d%H%M%S}id_/{original}"  # `id_` asks for it unmodified
+        reply = await self._service.request("GET", path, max_bytes=limit.bytes)
+        if reply.status == 404:
+            return None
+        self._check(reply)
+        with suppress(ValueError):  # a redirect may have led to a neighbouring capture
+            taken = parsedate_to_datetime(reply.headers.get("memento-datetime", ""))
+        return Copy(
+            Payload(url.href, reply.body, reply.headers.get("content-type", "")),
+            f"This is the Wayback Machine's copy of {taken:%Y-%m-%d}, not the live page.",
+            title=url.href,
+            title_prefix="[Archived] ",
+        )
+
+    async def _resolves_inside(self, url: Url) -> bool:
+        try:
+            return any(map(classify, await self._egress.dialer.approve(url.host)))
+        except UnknownHost:
+            return False
+
+    async def _newest(self, url: Url) -> tuple[datetime, Url] | None:
+        # The index reads a final star as "every page under this one".
+        exact = url.href.replace("*", "%2A")
+        query = {"url": exact, "output": "json", "filter": "statuscode:200", "limit": "-1"}
+        reply = await self._service.request("GET", "/cdx/search/cdx", params=query)
+        self._check(reply)
+        rows = reply.parse(_Rows).root if reply.body.strip() else []
+        if len(rows) < 2:
+            return None
+        try:
+            row = dict(zip(rows[0], rows[-1], strict=True))
+            taken = datetime.strptime(row["timestamp"], "%Y%m%d%H%M%S")
+            return taken, urls.try_parse(row["original"]) or url
+        except (KeyError, ValueError):
+            raise reply.unexpected("index") from None
+
+    def _check(self, reply: ServiceReply) -> None:
+        said = f"The Wayback Machine answered HTTP {reply.status}."
+        if reply.status == 429:
+            raise self._service.pause(f"{said} Try again in a minute.", _RATE_LIMIT_SECONDS)
+        if reply.status != 200:
+            raise Unavailable(said)

@@ -1,0 +1,50 @@
+"""What each source has said about one URL."""
+
+from searchwell.errors import BadStatus, Unavailable
+from searchwell.models import Document
+from searchwell.read.quality import Shell, Walled
+from searchwell.read.turns import TooSlow
+
+
+class NoCopy(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("It does not have this page.")
+
+
+class Skipped(Unavailable):
+    pass
+
+
+MISSES = (NoCopy, Walled, Shell, BadStatus)
+_REASONS = {NoCopy: "no_copy", Walled: "wall", Shell: "empty_shell", TooSlow: "timeout"}
+
+
+def reason(failure: Unavailable) -> str:
+    if isinstance(failure, BadStatus):
+        return f"http_{failure.status}"
+    return _REASONS.get(type(failure), "error")
+
+
+class Trail:
+    def __init__(self) -> None:
+        self.failures: dict[str, Unavailable] = {}
+        self.page: Document | None = None  # the best so far
+        self.hit = ""  # the source that ended the search
+
+    def note(self, source: str, outcome: Document | Unavailable) -> None:
+        if isinstance(outcome, Document):
+            self.hit = source
+            if self.page is None or len(outcome.text) > len(self.page.text):
+                self.page = outcome
+        else:
+            self.failures[source] = outcome
+            if isinstance(outcome, Shell):
+                self.page = self.page or outcome.page
+
+    def result(self) -> Document:
+        if self.page:
+            return self.page
+        failures = self.failures.items()
+        said = "".join(f"\n- {name}: {failure}" for name, failure in failures)
+        quote = "\n".join(f"{name}: {failure.quote}" for name, failure in failures if failure.quote)
+        raise Unavailable(f"All fetch tiers failed.{said}", quote=quote)

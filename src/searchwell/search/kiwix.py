@@ -1,0 +1,65 @@
+"""Kiwix's full-text search, over every book in its catalogue."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+
+from searchwell.models import Findings, Query, Result
+from searchwell.net.kiwix import MAX_HITS, Book, Hit, Library
+from searchwell.search.base import MAX_SNIPPET_CHARS
+from searchwell.text import one_line
+
+_PAGE = 20
+_WORD = re.compile(r"[^\s?!,;\"“”()]+")
+_ASKING = re.compile(
+    r"an?|are|can|did|do|does|for|how|i|in|is|it|me|my|of|on|should|the|to|was|were|what|when"
+    r"|where|which|who|why|with",
+    re.IGNORECASE,
+)
+
+
+class KiwixSearch:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+
+    @property
+    def address(self) -> str:
+        return self._library.service.url
+
+    async def search(self, query: Query) -> Findings:
+        end = query.page * _PAGE
+        if end > MAX_HITS:
+            return Findings(notes=(f"Kiwix gives only its first {MAX_HITS // _PAGE} pages.",))
+        for words in dict.fromkeys(_loosened(query.text)):
+            if hits := await self._hits(words, end):
+                loosened = (f"Kiwix had no page with every word; it matched: {words}",)
+                results = tuple(map(_result, hits[end - _PAGE : end]))
+                return Findings(results, notes=() if words == query.text else loosened)
+        return Findings()
+
+    async def _hits(self, words: str, count: int) -> list[Hit]:
+        """From the first on, since versions disagree on how `start` counts."""
+        shelves: dict[str, list[Book]] = defaultdict(list)
+        for book in await self._library.books():
+            shelves[book.language].append(book)
+        lists = await asyncio.gather(
+            *(self._library.search(books, words, count) for books in shelves.values())
+        )
+        return [hit for hit in chain.from_iterable(zip_longest(*lists)) if hit]
+
+
+def _loosened(text: str) -> Iterator[str]:
+    """Kiwix wants every word to match, which those of a question seldom do."""
+    yield text
+    words = [word for word in _WORD.findall(text) if not _ASKING.fullmatch(word)]
+    longest = sorted(words, key=len, reverse=True)
+    for count in (len(words), 3, 2, 1):
+        if kept := set(longest[:count]):
+            yield " ".join(word for word in words if word in kept)
+
+
+def _result(hit: Hit) -> Result:
+    title, snippet = one_line(hit.title, 300), one_line(hit.snippet, MAX_SNIPPET_CHARS)
+    return Result(hit.url, title or hit.url, snippet, ("kiwix",))

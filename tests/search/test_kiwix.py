@@ -1,0 +1,69 @@
+from contextlib import aclosing
+
+import pytest
+
+from searchwell.errors import ServiceDown
+from searchwell.models import Query
+from searchwell.net.kiwix import Library
+from searchwell.search.kiwix import KiwixSearch
+from tests.support.zim import kiwix_serve, write_book
+
+
+@pytest.fixture(scope="module")
+def kiwix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("books")
+    manual = {f"part/{n}": (f"Part {n}", f"<p>Bolt number {n}.</p>") for n in range(25)}
+    manual["a b/C++ é?"] = ("Worm drive", "<p>A worm gear &amp; a &lt;b&gt; tag lock.</p>")
+    books = [
+        write_book(folder, "manual", manual),
+        write_book(folder, "livre", {"Roue": ("Roue", "<p>Un gear tourne.</p>")}, language="fra"),
+        write_book(folder, "bare", {"X": ("X", "<p>A gear.</p>")}, language="deu", indexed=False),
+    ]
+    with kiwix_serve(*books) as url:
+        yield url
+
+
+async def search(url, text, **options):
+    async with aclosing(Library(url)) as library:
+        return await KiwixSearch(library).search(Query(text, **options))
+
+
+async def test_every_book_is_searched_and_each_result_can_be_read(connect, kiwix):
+    results = {result.title: result for result in (await search(kiwix, "gear")).results}
+    assert results.keys() == {"Worm drive", "Roue"}
+    assert results["Worm drive"].snippet.startswith("A worm gear & a <b> tag lock.")
+    async with connect(KIWIX_URL=kiwix) as agent:
+        assert "A worm gear" in await agent.call("fetch_url", url=results["Worm drive"].url)
+        assert "tourne" in await agent.call("searxng_read_url", url=results["Roue"].url)
+
+
+@pytest.mark.parametrize("text", ["How does a worm gear lock?", "why do worm gears slip or fail"])
+async def test_a_question_is_loosened_and_says_so(kiwix, text):
+    findings = await search(kiwix, text)
+    assert findings.results[0].title == "Worm drive"
+    assert "it matched: worm gear" in findings.notes[0]
+
+
+@pytest.mark.parametrize("text", ["zeppelin", "?", '"zeppelin &books.name=x', "AND ("])
+async def test_no_match_is_no_error(kiwix, text):
+    assert not (await search(kiwix, text)).results
+
+
+async def test_pages_neither_overlap_nor_skip(kiwix):
+    pages = [(await search(kiwix, "bolt", page=page)).results for page in (1, 2, 3)]
+    assert [len(page) for page in pages] == [20, 5, 0]
+    assert len({result.url for page in pages for result in page}) == 25
+
+
+@pytest.mark.parametrize("path", ["manual/none", "none/Roue", "manual/..%2F..%2Flivre%2FRoue", ""])
+async def test_a_missing_entry_goes_to_no_other_source(connect, kiwix, site, path):
+    async with connect(KIWIX_URL=kiwix, FIRECRAWL_URL=site.url) as agent:
+        assert "no such page" in await agent.error("fetch_url", url=f"https://kiwix.alt/{path}")
+    assert not site.requests
+
+
+@pytest.mark.parametrize("reply", ["<html><p>Sign in</p></html>", "<feed><entry"])
+async def test_another_kind_of_server_is_named(site, reply):
+    site["*"] = reply
+    with pytest.raises(ServiceDown, match="KIWIX_URL"):
+        await search(site.url, "gear")
