@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _BUSY_SECONDS = 1
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Our statements are fixed, so the general error means a damaged header or schema.
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 # Triggers keep the totals, so checking the bound costs the same at any size.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -53,7 +54,7 @@ class SqliteStore:
 
     async def get(self, key: str) -> bytes | None:
         if self._reader is not None:
-            with suppress(sqlite3.Error):  # the writer's path below diagnoses and repairs
+            with suppress(sqlite3.Error, UnicodeDecodeError):  # the path below repairs
                 return _select(self._reader, key)
         return await self._transact(lambda db: _select(db, key))
 
@@ -107,8 +108,9 @@ class SqliteStore:
             with self._writer or self._connect() as db:
                 db.execute("BEGIN IMMEDIATE")
                 return work(db)
-        except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _DAMAGED or isinstance(error, UnicodeDecodeError):  # it quoted the damage
                 self._set_aside()
             raise StoreError(
                 f"The store at {self._path} cannot be used: {error}. "
@@ -135,7 +137,7 @@ class SqliteStore:
         if found > FORMAT:
             raise StoreError(
                 f"The store at {self._path} was written by a newer Searchwell (format {found}). "
-                "Upgrade, or point SEARCHWELL_DATA_DIR elsewhere."
+                "Upgrade, delete the file, or point SEARCHWELL_DATA_DIR elsewhere."
             )
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
