@@ -7,6 +7,7 @@ from searchwell.net.wire import Limit
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe
 
+WORKER = "searchwell.extract.worker"
 _MAX_QUICK_BYTES = 2_000_000
 
 
@@ -21,7 +22,7 @@ class Extractor:
         }
         self._quick, self._slow = Lane(), Lane()
         self._pool = Pool(
-            "searchwell.extract.worker",
+            WORKER,
             seconds=settings.extract_timeout_seconds,
             max_bytes=settings.extract_memory_bytes,
         )

@@ -14,7 +14,7 @@ WORKERS_A_LANE = max(2, min(os.cpu_count() or 2, 4))
 MAX_QUEUED = 256
 MAX_QUEUED_BYTES = 500_000_000
 _BLOATED_BYTES = 150_000_000
-_SPARE_IDLE_SECONDS, _LAST_IDLE_SECONDS = 5, 300
+_SPARE_SECONDS, _LAST_SECONDS = 5, 300  # how long an idle worker stays
 _WATCH_SECONDS = 0.05
 _PIPE_CHUNK = 1 << 18
 # Parsers need no secrets, and a pool of threads in each worker would only cost memory.
@@ -48,7 +48,7 @@ class Lane:
 class _Worker:
     def __init__(self, process: Process, max_bytes: int) -> None:
         assert process.stdin and process.stdout
-        self.process, self._jobs, self._answers = process, process.stdin, process.stdout
+        self._process, self._jobs, self._answers = process, process.stdin, process.stdout
         self._max_bytes, self._pid = max_bytes, 0
         self.ran_out_of_memory = False
 
@@ -75,12 +75,12 @@ class _Worker:
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
-            self.process.kill()
+            self._process.kill()
 
     async def reap(self) -> None:
         self._jobs.close()
         await self._answers.read()  # a full pipe would never be seen to close
-        await self.process.wait()
+        await self._process.wait()
 
     async def _receive(self) -> Message:
         head, body = LENGTHS.unpack(await self._answers.readexactly(LENGTHS.size))
@@ -117,7 +117,7 @@ class Pool:
         if worker.ran_out_of_memory or worker.resident_bytes() > _BLOATED_BYTES:
             self._retire(worker)
         else:
-            self._rest(worker, _SPARE_IDLE_SECONDS, self._retire_if_spare)
+            self._rest(worker, _SPARE_SECONDS, self._retire_if_spare)
         return answer
 
     async def aclose(self) -> None:
@@ -148,7 +148,7 @@ class Pool:
         while self._idle:
             worker, timer = self._idle.popitem()
             timer.cancel()
-            if worker.process.returncode is None:
+            if worker.resident_bytes():  # it may have been killed while idle
                 return worker
             self._retire(worker)
         return None
@@ -174,7 +174,7 @@ class Pool:
         if len(self._idle) > 1:
             self._retire(worker)
         else:
-            self._rest(worker, _LAST_IDLE_SECONDS, self._retire)
+            self._rest(worker, _LAST_SECONDS, self._retire)
 
     def _retire(self, worker: _Worker) -> None:
         if timer := self._idle.pop(worker, None):

@@ -1,0 +1,122 @@
+from datetime import date, datetime, time, timedelta
+
+import office_oxide
+import pytest
+from openpyxl.chart import BarChart, Reference
+
+from searchwell.errors import Unreadable
+from searchwell.extract import office
+from searchwell.models import Payload
+from tests.extract.files import archive, docx, paragraph, pptx, xlsx
+
+
+def heading(level, text):
+    return paragraph(text, f'<w:pStyle w:val="Heading{level}"/>')
+
+
+def item(level, text):
+    return paragraph(text, f'<w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="1"/></w:numPr>')
+
+
+def table(*rows):
+    """A cell is a text, or `(text, columns spanned)`."""
+
+    def cell(text, span=1):
+        return f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/></w:tcPr>{paragraph(text)}</w:tc>'
+
+    lines = ("".join(cell(*c) if isinstance(c, tuple) else cell(c) for c in row) for row in rows)
+    return "<w:tbl>" + "".join(f"<w:tr>{line}</w:tr>" for line in lines) + "</w:tbl>"
+
+
+async def test_a_word_file_keeps_headings_lists_and_tables(extract):
+    items = item(0, "Drain"), item(1, "Slowly"), item(0, "Refill")
+    grid = table(["A", "B", "C"], [("wide", 2), "x|y"])
+    document = await extract(docx(heading(1, "Gearbox"), heading(2, "Oil"), *items, grid))
+    assert (document.kind, document.title) == ("office", "Gearbox")
+    assert document.text == (
+        "## Oil\n\n1. Drain\n   a. Slowly\n2. Refill\n\n"
+        "| A | B | C |\n| --- | --- | --- |\n| wide | wide | x\\|y |"
+    )
+
+
+async def test_emphasis_and_links_survive(extract, tmp_path):
+    text = "Use **thick** oil, *not* [grease](https://site.test/grease)."
+    office_oxide.create_from_markdown(text, "docx", tmp_path / "made.docx")
+    assert (await extract((tmp_path / "made.docx").read_bytes())).text == text
+
+
+async def test_cells_read_as_a_person_sees_them(extract):
+    shown = {
+        "2024-03-05": (date(2024, 3, 5), "yyyy-mm-dd"),
+        "2024-03-05 14:30:00": (datetime(2024, 3, 5, 14, 30), "yyyy-mm-dd hh:mm:ss"),
+        "14:30:00": (time(14, 30), "h:mm:ss"),
+        "36:00:00": (timedelta(hours=36), "[h]:mm:ss"),
+        "12.5%": (0.125, "0.0%"),
+        "$1,234.50": (1234.5, '"$"#,##0.00'),
+        "00501": (501, "00000"),
+    }
+
+    def fill(sheet):
+        for column, (value, pattern) in enumerate(shown.values(), 1):
+            sheet.cell(1, column, value).number_format = pattern
+
+    assert (await extract(xlsx([], fill))).text.startswith(f"## Figures\n\n| {' | '.join(shown)} |")
+
+
+async def test_a_merged_cell_labels_each_of_its_rows(extract):
+    rows = [["Region", "Sales"], ["North", 1], [None, 2]]
+    document = await extract(xlsx(rows, lambda sheet: sheet.merge_cells("A2:A3")))
+    assert document.text.endswith("| North | 1 |\n| North | 2 |")
+
+
+async def test_sheets_and_charts_are_sections(extract):
+    def add(sheet):
+        sheet.parent.create_sheet("Costs").append(["rent"])
+        chart = BarChart()
+        chart.title = "Growth"
+        chart.add_data(Reference(sheet, 1, 1, 1, 2))
+        sheet.add_chart(chart)
+
+    text = (await extract(xlsx([[1], [2]], add))).text
+    assert text.index("## Figures") < text.index("## Costs") < text.index("Growth")
+
+
+async def test_hidden_rows_are_left_out_with_a_note(extract):
+    def hide(sheet):
+        sheet.row_dimensions[2].hidden = True
+
+    document = await extract(xlsx([["shown"], ["unseen"]], hide))
+    assert "unseen" not in document.text and "hidden" in document.notes[0]
+
+
+def test_a_large_workbook_is_read_with_less_formatting_and_says_so(monkeypatch):
+    monkeypatch.setattr(office, "MAX_FORMATTED_BYTES", 100)
+    document = office.office_document(Payload("", xlsx([["gear", 12]])), "xlsx")
+    assert "| gear | 12 |" in document.text and "too large" in document.notes[0]
+
+
+async def test_slides_are_numbered_sections_with_or_without_a_title(extract):
+    slides = ("Plan", "Same"), ("", "Same"), ("", ""), ("Plan", "Next"), ("", "End")
+    assert (await extract(pptx(*slides))).text.split("\n\n") == [
+        *("## Slide 1: Plan", "Same", "## Slide 2", "Same"),
+        *("## Slide 4: Plan", "Next", "## Slide 5", "End"),
+    ]
+
+
+def test_an_archive_that_inflates_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(office, "MAX_INFLATED_BYTES", 100_000)
+    with pytest.raises(Unreadable, match="inflates to more than 100,000 bytes"):
+        office.office_document(Payload("", docx(paragraph("a" * 100_000))), "docx")
+
+
+async def test_extreme_nesting_costs_only_that_call(extract):
+    nested = "<w:tbl><w:tr><w:tc>" * 5000 + paragraph("deep") + "</w:tc></w:tr></w:tbl>" * 5000
+    with pytest.raises(Unreadable, match="nested"):
+        await extract(docx(nested))
+    assert (await extract(docx(paragraph("Fine.")))).text == "Fine."
+
+
+@pytest.mark.parametrize("body", [docx(paragraph("Gears."))[:400], archive({"a.txt": "b"})])
+async def test_a_broken_office_file_is_called_damaged(extract, body):
+    with pytest.raises(Unreadable, match="damaged"):
+        await extract(body, name="report.docx")
