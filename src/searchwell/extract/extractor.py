@@ -13,7 +13,7 @@ _MAX_QUICK_BYTES = 2_000_000
 
 class Extractor:
     def __init__(self, settings: Settings) -> None:
-        self._max_chars = settings.max_extracted_chars
+        self.max_chars = settings.max_extracted_chars
         self._text_limit = Limit(settings.max_body_bytes, "MAX_BODY_BYTES")
         self._limits: dict[str, Limit] = {
             "pdf": Limit(settings.max_pdf_bytes, "MAX_PDF_BYTES"),
@@ -40,7 +40,7 @@ class Extractor:
         ) as event:
             claim = kinds.claimed(payload.content_type, payload.url)
             is_quick = claim in ("html", "plain") and size <= _MAX_QUICK_BYTES
-            job = messages.pack_job(messages.Job(payload, self._max_chars, self._unmet(claim)))
+            job = messages.pack_job(messages.Job(payload, self.max_chars, self._unmet(claim)))
             async with (self._quick if is_quick else self._slow).turn(size):
                 document = messages.unpack_answer(*await self._pool.run(job))
             event.set(

@@ -1,0 +1,86 @@
+"""Indexing and searching the `pages` set as a folder, and at ten times that.
+
+python -m benchmarks.local DATA_FOLDER [COPIES ...]
+"""
+
+import asyncio
+import gzip
+import json
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import mean, median, quantiles
+
+import psutil
+
+from benchmarks.harness import Family
+from searchwell.extract.extractor import Extractor
+from searchwell.local.library import Library
+from searchwell.models import Query
+from searchwell.settings import load
+
+
+def unpack(pages, folder, copies):
+    for file in (pages / "html").glob("*.html.gz"):
+        body = gzip.decompress(file.read_bytes())
+        for copy in range(copies):
+            (folder / str(copy)).mkdir(parents=True, exist_ok=True)
+            (folder / str(copy) / file.stem).write_bytes(body)
+
+
+def questions(pages):
+    """Every fifth page's reference title, with the file that it should find."""
+    with gzip.open(pages / "references.jsonl.gz", "rt", encoding="utf-8") as lines:
+        rows = [row for row in map(json.loads, lines) if row["title"]]
+    return [(row["title"], f"/{row['id']}.html") for row in rows[::5]]
+
+
+@asynccontextmanager
+async def opened(scratch):
+    extractor = Extractor(load({}))
+    library = Library([scratch / "pages"], index_dir=scratch / "index", extractor=extractor)
+    yield library
+    await library.aclose()
+    await extractor.aclose()
+
+
+async def measure(scratch, asked):
+    family = Family(psutil.Process().pid)
+    began, cpu = time.perf_counter(), family.cpu_seconds()
+    async with opened(scratch) as library:
+        skipped = await library.refresh()
+        seconds, cpu = time.perf_counter() - began, family.cpu_seconds() - cpu
+    size = sum(file.stat().st_size for file in (scratch / "index").iterdir()) / 1e6
+    print(f"  indexing: {seconds:.1f} s, {cpu:.1f} s of CPU, {size:.0f} MB, {len(skipped)} skipped")
+
+    began = time.perf_counter()
+    async with opened(scratch) as library:
+        await library.refresh()
+        print(f"  a start with nothing changed: {time.perf_counter() - began:.2f} s")
+        times, found, cpu = [], [], time.process_time()
+        for text, name in asked:
+            began = time.perf_counter()
+            findings = await library.search(Query(text))
+            times.append((time.perf_counter() - began) * 1000)
+            found.append(any(result.url.endswith(name) for result in findings.results))
+        cpu = (time.process_time() - cpu) * 1000 / len(asked)
+    print(
+        f"  a query: median {median(times):.1f} ms, 95th percentile "
+        f"{quantiles(times, n=20)[-1]:.1f} ms, {cpu:.1f} ms of CPU\n"
+        f"  a title finds its page among 20 results: {mean(found):.3f}"
+    )
+
+
+def main(data_folder, *sizes):
+    pages = Path(data_folder, "pages")
+    for copies in map(int, sizes or (1, 10)):
+        with tempfile.TemporaryDirectory() as scratch:
+            unpack(pages, Path(scratch, "pages"), copies)
+            print(f"{sum(1 for _ in Path(scratch).rglob('*.html')):,} files")
+            asyncio.run(measure(Path(scratch), questions(pages)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
