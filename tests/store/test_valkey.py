@@ -1,5 +1,7 @@
 import asyncio
 import hashlib
+import json
+import time
 from contextlib import aclosing
 
 import pytest
@@ -64,6 +66,16 @@ async def test_what_searxng_mcp_left_is_harmless_and_is_never_cleared(connect, s
         assert await agent.raw("clear_cache") == "Cleared 2501 cache entries."
     assert db.mget(theirs) == list(theirs.values())
     assert "cmdstat_keys" not in db.info("commandstats")
+
+
+async def test_replicas_add_to_a_domain_record_that_searxng_mcp_left(connect, site, url, db):
+    stats = {"attempts": 7, "ok": 6, "fail": 1, "window_start_ms": round(time.time() * 1000)}
+    record = {"schema_version": 2, "domain": "a.test", "tier_stats_30d": {"tier3": stats}}
+    db.set("domain:a.test", json.dumps(record))
+    for page in range(2):
+        async with connect({"a.test": "127.0.0.1"}, VALKEY_URL=url) as agent:
+            await agent.call("fetch_url", url=f"http://a.test:{site.port}/{page}")
+    assert json.loads(db.get("domain:a.test"))["tier_stats_30d"]["tier3"]["ok"] == 8
 
 
 async def test_no_update_is_lost_between_replicas(url, db):

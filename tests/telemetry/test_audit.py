@@ -14,6 +14,7 @@ from benchmarks.harness import StdioServer
 from searchwell.errors import BadSetting
 from searchwell.keys import SigningKey
 from searchwell.telemetry.audit.sink import check_audit
+from tests.support.http import serving, token_of, tokens_for
 from tests.support.web import article, redirect
 
 
@@ -54,6 +55,19 @@ async def test_every_call_is_recorded_with_what_it_touched(connect, site, trail,
     assert "HTTP 404" in kept[3]["error"]
     assert os.name == "nt" or trail.stat().st_mode & 0o777 == 0o600
     assert "OK: 5 records" in verify().stdout
+
+
+def test_over_http_a_record_names_its_caller_and_never_a_token(environment, cli, trail):
+    token = token_of("ann")
+    with serving(environment(AUDIT_LOG_FILE=trail, MCP_AUTH_TOKENS=tokens_for("ann"))) as server:
+        session = server.session(token)
+        server.rpc("tools/call", token, session, name="search", arguments={"query": f"x {token}"})
+        key = server.request("GET", "/fence/public-key").json()["publicKey"]
+    (record,) = records(trail)
+    assert (record["identity"], record["session"]) == ("ann", session)
+    assert record["arguments"] == {"query": "x [redacted]"}
+    assert token not in trail.read_text()
+    assert cli("verify", "audit", trail, "--key", key).returncode == 0
 
 
 async def test_a_cancelled_call_is_recorded(connect, site, trail):
@@ -164,6 +178,7 @@ def test_after_kill_9_every_answered_call_is_on_file(environment, cli, site, tra
         with StdioServer(os.environ | environment(AUDIT_LOG_FILE=trail)) as server:
             assert not server.call("fetch_url", url=f"{site.url}/{life}").get("isError")
             family = server.family.members()
+            assert len(family) > 1
             threading.Timer(moments.uniform(0, 0.4), family[0].kill).start()
             with suppress(ValueError, OSError):  # the pipe ends
                 for number in range(100_000):

@@ -21,7 +21,7 @@ from tests.support.agent import found, hit
 from tests.support.link import FAULTS, Link
 from tests.support.programs import free_port, listening, require
 from tests.support.waiting import until
-from tests.support.web import article
+from tests.support.web import Response, article
 
 
 @contextmanager
@@ -79,13 +79,13 @@ async def test_spans_metrics_and_events_join_under_the_known_names(
         }
         async with subscribed(settings["NATS_URL"]) as heard:
             async with spawn(**settings) as agent:
-                await agent.call("search", query="x nats-token")
+                await agent.call("search", query="x nats-token otlp-token")
                 await agent.call("fetch_url", url=site.url, max_chars=500)
                 await agent.error("fetch_url", url=f"{site.url}/missing")
             await until(lambda: "searxng.error" in dict(heard))
 
     events = {subject.removeprefix("searxng."): message for subject, message in reversed(heard)}
-    assert events["search.requested"]["query"] == "x [redacted]"
+    assert events["search.requested"]["query"] == "x [redacted] [redacted]"
     assert events["search.completed"]["sources"] == ["a.example"]
     assert events["fetch.requested"]["max_chars"] == 500
     assert events["fetch.completed"]["tier_served"] == "tier3_rawfetch"
@@ -118,6 +118,19 @@ async def test_spans_metrics_and_events_join_under_the_known_names(
     log = (tmp_path / "stderr").read_bytes()
     assert done["trace_id"].encode() in log
     assert b"-token" not in log + b"".join(request.body for request in collector.requests)
+
+
+async def test_a_refusal_by_robots_txt_is_a_skipped_tier(spawn, site, tmp_path):
+    site["/robots.txt"] = Response("User-agent: *\nDisallow: /", type="text/plain")
+    with nats_server() as url:
+        async with (
+            subscribed(url) as heard,
+            spawn(NATS_URL=url, NATS_SUBJECT_PREFIX="a.b") as agent,
+        ):
+            await agent.error("fetch_url", url=site.url)
+            skipped = await until(lambda: dict(heard).get("a.b.fetch.tier.skipped"))
+    assert (skipped["tier"], skipped["reason"]) == ("robots", "disallowed")
+    assert f'"fetch skipped_robots" url={site.url}/ ' in (tmp_path / "stderr").read_text()
 
 
 @pytest.mark.parametrize("fault", FAULTS)
