@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from searchwell.errors import BadSetting
+from searchwell.server.tokens import Tokens, check_tokens
+from searchwell.settings import load
+from searchwell.settings.tokens import token_file
+from tests.support.http import TOKEN, token_of, tokens_for
+from tests.support.programs import free_port
+
+ADA, BOB = token_of("ada"), token_of("bob")
+
+
+def test_it_refuses_to_start_with_no_token(cli):
+    done = cli(MCP_HOST="127.0.0.1", MCP_PORT=free_port())
+    assert done.returncode == 1
+    assert "there is no token. Set MCP_AUTH_TOKEN" in done.stderr
+
+
+def test_only_a_current_token_gets_in(serve, tmp_path):
+    file = tmp_path / "tokens"
+    file.write_text(f"ada:{ADA}\nbob:{BOB}\n")
+    server = serve(MCP_AUTH_TOKEN_FILE=file)
+
+    def admitted():
+        return [token for token in (TOKEN, ADA, BOB) if server.hello(token).status_code == 200]
+
+    for header in (None, "Bearer", f"Basic {TOKEN}", f"Bearer {TOKEN}x", TOKEN):
+        refused = server.hello(None, headers=header and {"Authorization": header})
+        assert (refused.status_code, refused.text) == (401, "unauthorized\n")
+        assert refused.headers["WWW-Authenticate"] == 'Bearer realm="mcp"'
+    assert server.hello(None, headers={"Authorization": f"bearer  {TOKEN}"}).status_code == 200
+    assert admitted() == [TOKEN, ADA, BOB]
+
+    session = server.session(ADA)
+    file.write_text(f"bob:{BOB}\na slip of the hand\n")  # the slip must not undo the removal
+    assert server.rpc("ping", ADA, session).status_code == 401
+    assert admitted() == [TOKEN, BOB]
+    assert "line 2: write identity:token" in server.stderr()
+    file.write_text("")
+    assert admitted() == [TOKEN]
+    file.write_text(f"ada:{ADA}")
+    assert admitted() == [TOKEN, ADA]
+    file.unlink()
+    assert admitted() == [TOKEN]
+    file.write_text(f"bob:{BOB}")
+    assert admitted() == [TOKEN, BOB]
+    assert ADA not in server.stderr()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_file_reads_the_same_however_it_was_saved(encoding):
+    saved = f" zoë : {ADA}\t\r\n\r\n# bob:{TOKEN}\r\nbob:{BOB}  # his laptop"
+    assert token_file(saved.encode(encoding)) == token_file(f"zoë:{ADA}\nbob:{BOB}\n".encode())
+
+
+def test_the_three_settings_merge_and_the_later_wins(tmp_path):
+    (tmp_path / "tokens").write_text(f"carol:{BOB}\nada:with:colons:{ADA}")
+    settings = load(
+        {
+            "MCP_AUTH_TOKEN": TOKEN,
+            "MCP_AUTH_TOKENS": tokens_for("ada", "bob") + " ,",
+            "MCP_AUTH_TOKEN_FILE": str(tmp_path / "tokens"),
+        }
+    )
+    tokens = Tokens(settings)
+    names = [tokens.identity(token.encode()) for token in (TOKEN, ADA, BOB, f"with:colons:{ADA}")]
+    assert names == ["default", "ada", "carol", "ada"]
+    assert check_tokens(settings) == "4 tokens for 3 identities"
+    assert TOKEN not in repr(vars(settings.mcp_auth_token))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("MCP_AUTH_TOKEN", "hunter2", "needs 32 characters"),
+        ("MCP_AUTH_TOKENS", f"ada:{ADA},bob:hunter2", "entry 2: a token needs 32"),
+        ("MCP_AUTH_TOKENS", "hunter2" * 5, "entry 1: write identity:token"),
+        ("MCP_AUTH_TOKEN_FILE", f"# team\n:{'hunter2' * 5}", "line 2: write identity:token"),
+        ("MCP_AUTH_TOKEN_FILE", "# nobody yet", "there is no token"),
+        ("MCP_SESSION_MAX_AGE", "15", "such as 90s"),
+        ("MCP_ALLOWED_ORIGINS", "chat.example", "scheme://host"),
+        ("MCP_ALLOWED_HOSTS", "https://mcp.example", "no scheme"),
+        ("MCP_OAUTH_ISSUER", "https://sso.example", "MCP_OAUTH_AUDIENCE"),
+    ],
+)
+def test_a_bad_setting_is_named_and_never_quoted(tmp_path, name, value, said):
+    if name.endswith("FILE"):
+        (tmp_path / "tokens").write_text(value)
+        value = str(tmp_path / "tokens")
+    with pytest.raises(BadSetting, match=said) as failure:
+        check_tokens(load({name: value}))
+    assert name in str(failure.value) and "hunter2" not in str(failure.value)
+
+
+@given(st.binary() | st.text(": #\r\n\ufeff\0aé").map(lambda text: (text + ADA + text).encode()))
+def test_any_file_gives_clean_identities_and_quotes_no_token(data):
+    table = token_file(data)
+    assert all(name == name.strip() != "" and ":" not in name for name in table.identities.values())
+    assert ADA not in str(table.problems)
