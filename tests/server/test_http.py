@@ -8,6 +8,7 @@ import pytest
 from tests.support.agent import found, hit
 from tests.support.http import TOKEN, eventually, token_of, tokens_for
 from tests.support.programs import free_port
+from tests.support.waiting import until
 from tests.support.web import Response, article
 
 GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -17,10 +18,6 @@ SIGNALS = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIG
 def patched(code):
     """The command, after `code` has shortened a wait or added a step."""
     return [sys.executable, "-c", f"{code}\nfrom searchwell.cli import main\nmain()"]
-
-
-async def until(condition):
-    await asyncio.to_thread(eventually, condition)
 
 
 @pytest.mark.parametrize("stateless", ["false", "true"])

@@ -51,10 +51,7 @@ def tools(core: Core) -> list[Tool[Any]]:
         document = await core.reader.read(arguments.url)
         if document.image:
             raise Unreadable("This is an image, and Open WebUI's loader takes only text.")
-        notices = pages.remarks(document)
-        if document.capped_at:
-            notices.append(pages.cap_notice(document.capped_at))
-        text = scrub("\n\n".join([document.text, *notices]))
+        text = scrub(pages.joined(document.text, pages.notices(document.remarks())))
         facts = {"kind": "text", "start_index": 0, "end_index": len(text), "total_chars": len(text)}
         return Answer(text, value=(text, scrub(document.title)), facts=facts)
 

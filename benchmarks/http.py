@@ -1,0 +1,80 @@
+"""What auth, the rate limit, metrics and audit add to a call, and what idle sessions cost."""
+
+import asyncio
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from benchmarks.caller import calling
+from benchmarks.harness import Family, environment, loopback_web
+from searchwell.cli.running import run
+from searchwell.server.listener import listen
+from searchwell.server.protocol import mcp_server
+from searchwell.telemetry.observe import Call
+from searchwell.tools.catalogue import offered
+from tests.support.http import serving
+from tests.support.web import article
+
+ROUNDS, CALLS, SESSIONS = 7, 1000, 1000
+BARE = [sys.executable, "-m", "benchmarks.http", "bare"]
+
+
+async def serve_bare(app):
+    """The same tools on the same listener, with nothing in front of the SDK."""
+    toolbox = app.toolbox(offered(app.core, app.settings), fenced=True)
+    manager = StreamableHTTPSessionManager(mcp_server("bare", toolbox, lambda _: Call()))
+    async with manager.run():
+        await listen(manager.handle_request, app.settings)
+
+
+async def cpu_ms_each(server, url):
+    family = Family(server.process.pid)
+    async with calling(server) as caller:
+        await caller.call("fetch_url", url=url)
+        before = family.cpu_seconds()
+        for _ in range(CALLS):
+            succeeded, text = await caller.call("fetch_url", url=url)
+            assert succeeded, text
+    return (family.cpu_seconds() - before) * 1000 / CALLS
+
+
+async def session_megabytes(server):
+    family = Family(server.process.pid)
+    before = family.megabytes()
+    async with calling(server) as caller:
+        for _ in range(SESSIONS):
+            await caller.shake_hands()
+    assert server.metrics()["mcp_active_sessions"] == SESSIONS
+    return family.megabytes() - before
+
+
+async def main():
+    page = article("Gears carry torque from one shaft to another. " * 200)
+    with loopback_web([page]) as web, tempfile.TemporaryDirectory() as folder:
+        full = environment(
+            web,
+            Path(folder, "full"),
+            MCP_RATE_LIMIT_RPS=100_000,
+            AUDIT_LOG_FILE=Path(folder, "audit.jsonl"),
+        )
+        with serving(environment(web, folder), arguments=BARE) as bare, serving(full) as server:
+            rounds = [
+                [await cpu_ms_each(each, f"{web.url}/page/0") for each in (bare, server)]
+                for _ in range(ROUNDS)
+            ]
+        without, with_all = (statistics.median(column) for column in zip(*rounds, strict=True))
+        print(f"cached read, bare SDK server        {without:6.2f} ms CPU")
+        print(f"with auth, limit, metrics and audit {with_all:6.2f} ms CPU")
+        print(f"added                               {with_all - without:6.2f} ms CPU")
+        with serving(full) as server:
+            print(f"{SESSIONS} idle sessions add {await session_megabytes(server):19.1f} MB")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["bare"]:
+        run(serve_bare, serving=True)
+    else:
+        asyncio.run(main())
