@@ -1,8 +1,8 @@
 import base64
 import hashlib
 import re
-import subprocess
 
+import anyio
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from searchwell.telemetry.prometheus import MAX_DOMAINS, Metrics
@@ -76,7 +76,7 @@ async def test_metrics_count_calls_and_pass_promtool(serve, site, searxng):
     reply = server.request("GET", "/metrics")
     assert reply.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     promtool = require("promtool", "apt-get install prometheus")
-    subprocess.run([promtool, "check", "metrics"], input=reply.content, check=True)
+    await anyio.run_process([promtool, "check", "metrics"], input=reply.content)
 
 
 async def test_domains_past_the_bound_share_one_series(agent):
