@@ -1,0 +1,173 @@
+"""One walk of the tree, which cuts a page into blocks of text and the boxes that hold them."""
+
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborNode
+
+from searchwell.extract.html.names import tag_set
+from searchwell.extract.html.parse import MAX_DEPTH, too_deep
+
+STRONG, EMPHASIS, CODE, STRUCK, RAISED = 1, 2, 4, 8, 16
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+CELLS = frozenset({"td", "th"})
+
+# A stretch of text, the link that it lies in, and its styles.
+Run = tuple[str, LexborNode | None, int]
+LINE_BREAK = "\u2028"
+
+_TEXT, _BOX, _LINK, _BREAK, _MATH, _SKIP = -1, -2, -3, -4, -5, -6
+_ROLES: dict[str | None, int] = {
+    "-text": _TEXT,
+    "a": _LINK,
+    "br": _BREAK,
+    "math": _MATH,
+    **dict.fromkeys(("b", "strong"), STRONG),
+    **dict.fromkeys(("em", "i"), EMPHASIS),
+    **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
+    **dict.fromkeys(("del", "s", "strike"), STRUCK),
+    "sup": RAISED,
+    **dict.fromkeys(
+        tag_set(
+            "address article aside blockquote button caption center dd details dialog div dl dt"
+            " fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend"
+            " li main menu nav noscript ol p pre section summary table td th tr ul"
+        ),
+        _BOX,
+    ),
+    **dict.fromkeys(
+        tag_set(
+            "-comment audio canvas datalist iframe img input link meta noembed noframes object"
+            " picture rp script select style svg template textarea title video"
+        ),
+        _SKIP,
+    ),
+}
+
+
+@dataclass(slots=True)
+class Layout:
+    """Parallel lists in document order. Box 0 is the body; only table cells may be empty."""
+
+    # For each box:
+    nodes: list[LexborNode] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)  # its blocks are starts[box]:ends[box]
+    ends: list[int] = field(default_factory=list)
+    # For each block:
+    boxes: list[int] = field(default_factory=list)
+    runs: list[list[Run]] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)  # on one line
+
+    def add_block(self, box: int, runs: list[Run]) -> None:
+        if text := " ".join("".join([run[0] for run in runs]).split()):
+            self.boxes.append(box)
+            self.runs.append(runs)
+            self.texts.append(text)
+
+    def open_box(self, node: LexborNode, tag: str, parent: int) -> int:
+        self.nodes.append(node)
+        self.tags.append(tag)
+        self.parents.append(parent)
+        self.starts.append(len(self.texts))
+        self.ends.append(0)
+        return len(self.tags) - 1
+
+    def close_box(self, box: int) -> None:
+        self.ends[box] = end = len(self.texts)
+        if end == self.starts[box] and self.tags[box] not in CELLS:
+            del self.nodes[box:], self.tags[box:], self.parents[box:]
+            del self.starts[box:], self.ends[box:]
+
+
+def cut(body: LexborNode) -> Layout:
+    layout = Layout()
+    box = layout.open_box(body, "body", 0)
+    runs: list[Run] = []
+    link: LexborNode | None = None
+    style = 0
+    stack: list[tuple[LexborNode, int, LexborNode | None, int]] = []
+    node = body.first_child
+    while node is not None or stack:
+        if node is None:
+            finished, outer, link, style = stack.pop()
+            if outer != box:
+                if runs:
+                    layout.add_block(box, runs)
+                    runs = []
+                layout.close_box(box)
+                box = outer
+            node = finished.next
+            continue
+        tag = node.tag or ""
+        role = _ROLES.get(tag, 0)
+        if role == _TEXT:
+            text = node.text_content or ""
+            if runs or not text.isspace():
+                runs.append((text, link, style))
+        elif role == _BREAK:
+            if len(runs) > 1 and _ends_with_break(runs):
+                layout.add_block(box, runs)
+                runs = []
+            elif runs:
+                runs.append((LINE_BREAK, link, style))
+        elif role == _MATH:
+            runs.append((_formula(node), link, style))
+        elif role != _SKIP:
+            if len(stack) >= MAX_DEPTH:
+                raise too_deep()
+            stack.append((node, box, link, style))
+            if role == _BOX:
+                if runs:
+                    layout.add_block(box, runs)
+                    runs = []
+                box = layout.open_box(node, tag, box)
+            elif role == _LINK:
+                link = node
+            else:
+                style |= role
+            if tag == "pre":
+                runs, node = [(_preformatted(node), None, CODE)], None
+            else:
+                node = node.first_child
+            continue
+        node = node.next
+    layout.add_block(0, runs)
+    layout.close_box(0)
+    return layout
+
+
+def _ends_with_break(runs: list[Run]) -> bool:
+    last = runs[-1][0]
+    return last == LINE_BREAK or (last.isspace() and runs[-2][0] == LINE_BREAK)
+
+
+def _formula(math: LexborNode) -> str:
+    source = math.attrs.sget("alttext")
+    for part in math.traverse():
+        if part.tag == "math" and part.mem_id != math.mem_id:
+            break
+        if part.tag == "annotation" and "tex" in part.attrs.sget("encoding"):
+            source = source or part.text()
+    return f"${source.strip()}$" if source else math.text()
+
+
+def _preformatted(pre: LexborNode) -> str:
+    """Code as it is shown: highlighters make lines of elements, and add numbers and buttons."""
+    for extra in pre.css("button, style, script, .lineno, .linenos, .ln, .line-numbers-rows"):
+        if extra.mem_id != pre.mem_id:
+            extra.decompose(recursive=False)
+    if pre.css_first("br, div, p, li, tr") is None:
+        text = pre.text()
+        if "\n" in text.strip() or not (lines := pre.css(".line, .code-line")):
+            return text
+        if all(line.parent == lines[0].parent for line in lines):
+            return "\n".join(line.text() for line in lines)
+    parts = ["\n"]
+    for node in pre.traverse(include_text=True):
+        tag = node.tag
+        if tag == "br" or (tag in ("div", "p", "li", "tr") and not parts[-1].endswith("\n")):
+            parts.append("\n")
+        elif tag == "-text":
+            parts.append(node.text_content or "")
+    return "".join(parts)

@@ -1,0 +1,208 @@
+"""What a page says about itself, in its head and in JSON-LD."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from html import unescape
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser
+
+from searchwell.extract.html.hidden import visible
+from searchwell.extract.html.markdown import absolute
+from searchwell.text import one_line
+
+MAX_JSON_LD_CHARS = 1_000_000
+MAX_TITLE_CHARS = 300
+MAX_FIELD_CHARS = 1000
+MAX_LABELS = 50
+
+_SHORTEST_TITLE = 8
+_SEPARATOR = re.compile(r" (?:[|\-–—·•»]|::) ")
+_EXECUTABLE = ("", "module", "text/javascript", "application/javascript")
+_DATE_KEYS = (
+    "article:published_time",
+    "datepublished",
+    "citation_publication_date",
+    "citation_date",
+    "dc.date",
+    "date",
+)
+_DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    title: str
+    fields: dict[str, Any]
+    signals: tuple[str, ...]
+    kinds: frozenset[str]  # its schema.org and Open Graph types, in lower case
+    article_body: str
+    base: str  # what its links are relative to
+
+
+def read_about(tree: LexborHTMLParser, url: str) -> About:
+    meta: dict[str, list[str]] = {}
+    for node in tree.tags("meta"):
+        attrs = node.attributes
+        key = attrs.get("property") or attrs.get("name") or attrs.get("itemprop")
+        if key and (content := attrs.get("content")):
+            meta.setdefault(key.lower(), []).append(content)
+    scripts = [(node.attrs.sget("type").strip().lower(), node) for node in tree.tags("script")]
+    things = [
+        thing
+        for kind, node in scripts
+        if kind.startswith("application/ld+json")
+        for thing in _things(node.text())
+    ]
+    article = next((thing for thing in things if _is_article(thing)), {})
+    stated = next((node.attrs.sget("href") for node in tree.tags("base")), "")
+    base = (stated and absolute(url, stated)) or url
+    fields = _fields(tree, meta, article, things, base)
+    signals = {
+        "json_ld_article": article,
+        "og_title": "og:title" in meta,
+        "scripts": any(kind in _EXECUTABLE for kind, _ in scripts),
+    }
+    kinds = [kind for thing in things for kind in _strings(thing.get("@type"))]
+    body = article.get("articleBody")
+    return About(
+        title=_title(tree, meta, article, fields.get("site_name", "")),
+        fields=fields,
+        signals=tuple(name for name, present in signals.items() if present),
+        kinds=frozenset(kind.lower() for kind in (*kinds, *meta.get("og:type", ()))),
+        article_body=body if isinstance(body, str) else "",
+        base=base,
+    )
+
+
+def _things(script: str) -> Iterator[dict[str, Any]]:
+    if len(script) > MAX_JSON_LD_CHARS:
+        return
+    try:
+        pending = [json.loads(script, strict=False)]
+    except (ValueError, RecursionError):
+        return
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += reversed(value)
+        elif isinstance(value, dict):
+            yield value
+            pending += (value.get("@graph"), value.get("mainEntity"))
+
+
+def _is_article(thing: dict[str, Any]) -> bool:
+    return any(kind.endswith(("Article", "BlogPosting")) for kind in _strings(thing.get("@type")))
+
+
+def _strings(value: Any, key: str = "name") -> list[str]:
+    """JSON-LD gives any value as a string, an object, or a list of either."""
+    items = value if isinstance(value, list) else [value]
+    items = [item.get(key) if isinstance(item, dict) else item for item in items[:MAX_LABELS]]
+    return [item for item in items if isinstance(item, str)]
+
+
+def _first(*candidates: list[str] | None, limit: int = MAX_FIELD_CHARS) -> str:
+    texts = (_clean(text, limit) for texts in candidates for text in texts or ())
+    return next(filter(None, texts), "")
+
+
+def _clean(text: str, limit: int) -> str:
+    return one_line(visible(unescape(one_line(text, 2 * limit))), limit)
+
+
+def _title(
+    tree: LexborHTMLParser, meta: dict[str, list[str]], article: dict[str, Any], site: str
+) -> str:
+    def text_of(selector: str) -> str:
+        node = tree.css_first(selector)
+        return _clean(node.text(), MAX_TITLE_CHARS) if node else ""
+
+    def stated(texts: list[str] | None) -> str:
+        return _without_site(_first(texts, limit=MAX_TITLE_CHARS), site)
+
+    if headline := stated(_strings(article.get("headline"))):
+        return headline
+    own, heading = text_of("title:not(svg title)"), text_of("h1").rstrip(" ¶#")
+    shortened = _without_site(own, site)
+    if shortened == own != heading:
+        shortened = _without_site(own, _SEPARATOR.split(own)[-1])
+    social = [stated(meta.get(key)) for key in ("og:title", "twitter:title")]
+    longest = max(*(shortened if title == own else title for title in social), shortened, key=len)
+    return longest if len(longest) >= _SHORTEST_TITLE else heading or own or longest
+
+
+def _without_site(title: str, site: str) -> str:
+    cuts = list(_SEPARATOR.finditer(title))
+    if cuts and title[cuts[-1].end() :].casefold() == site.casefold():
+        return title[: cuts[-1].start()]
+    return title
+
+
+def _fields(
+    tree: LexborHTMLParser,
+    meta: dict[str, list[str]],
+    article: dict[str, Any],
+    things: list[dict[str, Any]],
+    base: str,
+) -> dict[str, Any]:
+    by_id = {thing["@id"]: thing for thing in things if isinstance(thing.get("@id"), str)}
+
+    def linked(name: str, key: str = "name") -> list[str]:
+        referred = [by_id.get(identifier) for identifier in _strings(article.get(name), "@id")]
+        return _strings(referred, key) or _strings(article.get(name), key)
+
+    authors = linked("author") or meta.get("citation_author") or meta.get("author", [])[:1]
+    authors = authors or meta.get("article:author", [])
+    image = _first(meta.get("og:image"), meta.get("twitter:image"), linked("image", "url"))
+    keywords = meta.get("article:tag") or linked("keywords") or meta.get("keywords", [])
+    fields = {
+        "author": "; ".join(name for name in _labels(authors) if not name.startswith("http")),
+        "description": _first(
+            meta.get("og:description"), meta.get("description"), linked("description")
+        ),
+        "site_name": _first(
+            meta.get("og:site_name"), linked("publisher"), meta.get("application-name")
+        ),
+        "date": next(filter(None, map(_rfc_3339, _dates(tree, meta, [article, *things]))), ""),
+        "language": _first(
+            [tree.root.attrs.sget("lang")] if tree.root else None, meta.get("og:locale"), limit=35
+        ).replace("_", "-"),
+        "image": image and absolute(base, image),
+        "categories": _labels(meta.get("article:section") or linked("articleSection")),
+        "tags": _labels([tag for group in keywords for tag in group.split(",")]),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _labels(texts: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (_clean(text, 100) for text in texts[:MAX_LABELS]))))
+
+
+def _dates(
+    tree: LexborHTMLParser, meta: dict[str, list[str]], things: list[dict[str, Any]]
+) -> Iterator[str]:
+    for thing in things[:MAX_LABELS]:
+        yield from _strings(thing.get("datePublished"))[:1]
+    for key in _DATE_KEYS:
+        yield from meta.get(key, ())[:1]
+    for node in tree.tags("time")[:1]:
+        yield node.attrs.sget("datetime")
+
+
+def _rfc_3339(text: str) -> str | None:
+    """A time with no zone is taken as UTC."""
+    text = text.strip()[:60]
+    readers = [datetime.fromisoformat, parsedate_to_datetime]
+    readers += [lambda text, form=form: datetime.strptime(text, form) for form in _DATE_FORMATS]
+    for read in readers:
+        with suppress(ValueError, OverflowError):
+            moment = read(text)
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0)
+            return moment.isoformat().replace("+00:00", "Z")
+    return None

@@ -1,0 +1,31 @@
+"""The trained classifier, and its file."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from searchwell.extract.html.features import context
+from searchwell.extract.html.forest import Forest
+from searchwell.extract.html.survey import Array, Survey
+
+FORMAT = 1
+FILE_NAME = "content-model.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """The first pass judges each block. The second revises that in the light of the others."""
+
+    first: Forest
+    second: Forest
+
+    def score(self, page: Survey, features: dict[str, Array]) -> Array:
+        """For each block, the probability that it is main content."""
+        return self.second.predict(features | dict(context(page, self.first.predict(features))))
+
+
+@cache
+def shipped() -> Model:
+    stored = json.loads(files("searchwell").joinpath("data", FILE_NAME).read_bytes())
+    return Model(Forest(stored["first"]), Forest(stored["second"]))

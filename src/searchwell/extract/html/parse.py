@@ -1,0 +1,63 @@
+"""Markup to a tree, within limits."""
+
+import re
+from collections import Counter
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from searchwell.errors import Unreadable
+from searchwell.extract.html.names import tag_set
+
+MAX_TAGS = 600_000
+MAX_DEPTH = 1000
+
+# The parser's time grows with tags times depth, which is harmless up to this many tags.
+_FEW_TAGS = 10_000
+_TAG = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_VOID = tag_set(
+    "area base body br col embed form head hr html img input link meta param source track wbr"
+)
+_END_OPTIONAL = tag_set("colgroup dd dt li optgroup option p rp rt tbody td tfoot th thead tr")
+_OFTEN_LEFT_OPEN = tag_set("a b center em font i nobr small span strong u")
+
+
+def parse(markup: str) -> LexborHTMLParser:
+    tags = markup.count("<")
+    if tags > MAX_TAGS:
+        raise Unreadable(
+            f"The page has over {MAX_TAGS:,} tags, which is the limit. "
+            "Look for a version that is split into pages."
+        )
+    if tags > _FEW_TAGS:
+        _check_depth(markup)
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def too_deep() -> Unreadable:
+    return Unreadable(
+        f"The page nests elements over {MAX_DEPTH:,} deep, which is the limit. Use another source."
+    )
+
+
+def _check_depth(markup: str) -> None:
+    """Refuse, before the parser meets it, nesting that is plainly past the limit."""
+    stack: list[str] = []
+    opened: Counter[str] = Counter()
+    for match in _TAG.finditer(markup):
+        name = (match[3] or "").lower()
+        if name in _END_OPTIONAL:
+            while stack and stack[-1] in _OFTEN_LEFT_OPEN:
+                opened[stack.pop()] -= 1
+        elif match[2]:
+            still_open = opened[name] - 1
+            while opened[name] > still_open >= 0:
+                opened[stack.pop()] -= 1
+        elif name and name not in _VOID and (name == "div" or not match[0].endswith("/")):
+            stack.append(name)
+            opened[name] += 1
+            # Twice the limit, since this only approximates the parser's repairs.
+            if len(stack) > 2 * MAX_DEPTH:
+                raise too_deep()

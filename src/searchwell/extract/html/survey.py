@@ -1,0 +1,130 @@
+"""Measurements of a page's blocks and boxes, as arrays, from which the features are made."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from searchwell.extract.html import names
+from searchwell.extract.html.blocks import Layout
+
+Array = NDArray[Any]
+
+BYTE_KINDS = {
+    "spaces": b" ",
+    "capitals": bytes(range(65, 91)),
+    "digits": b"0123456789",
+    "commas": b",;",
+    "stops": b".!?",
+    "symbols": b"|/:$%()[]{}<>=@#&*_+",
+    "wide": bytes(range(0xE3, 0xF0)),  # these start Chinese, Japanese and Korean characters
+}
+_KIND_OF_BYTE = bytes(
+    next((kind for kind, members in enumerate(BYTE_KINDS.values()) if byte in members), 7)
+    for byte in range(256)
+)
+
+
+def numbered(keys: Iterable[Hashable]) -> Array:
+    """For each key, the position at which it first occurs."""
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(key, at) for at, key in enumerate(keys)])
+
+
+class Survey:
+    """Sizes are in UTF-8 bytes, which weigh every script about alike."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.count = len(layout.texts)
+        self.box = np.array(layout.boxes)
+        self.parent = np.array(layout.parents)
+        self.start = np.array(layout.starts)
+        self.end = np.array(layout.ends)
+        self._measure_text()
+        self._read_names()
+        self._find_groups()
+
+    def inside(self, values: Array) -> Array:
+        """For each box, the sum of its blocks' values."""
+        sums = np.concatenate(([0], values.cumsum()))
+        return np.asarray(sums[self.end] - sums[self.start])
+
+    def around(self, values: Array, reach: int) -> tuple[Array, Array]:
+        """For each block, the sums over `reach` blocks before it and after it."""
+        sums = np.concatenate((np.zeros(reach + 1), values, np.zeros(reach))).cumsum()
+        count = self.count
+        return sums[reach : reach + count] - sums[:count], sums[-count:] - sums[reach + 1 : -reach]
+
+    def inherited(self, values: Array, combine: np.ufunc) -> Array:
+        """For each box, its value combined with those of all the boxes around it."""
+        above = self.parent
+        for _ in range(int(self.depth.max()).bit_length()):
+            values, above = combine(values, values[above]), above[above]
+        return values
+
+    def _measure_text(self) -> None:
+        encoded = [text.encode(errors="replace") for text in self.layout.texts]
+        self.size = np.array([len(text) for text in encoded])
+        kinds = np.frombuffer(b"".join(encoded).translate(_KIND_OF_BYTE), np.uint8)
+        offsets = self.size.cumsum() - self.size
+        self.counts = {
+            name: np.add.reduceat(kinds == kind, offsets, dtype=np.int32)
+            for kind, name in enumerate(BYTE_KINDS)
+        }
+        whole, linked, styled = [], [], []
+        for runs in self.layout.runs:
+            chars = in_link = in_style = 0
+            for text, link, style in runs:
+                length = len(text.strip())
+                chars += length
+                if link is not None:
+                    in_link += length
+                if style:
+                    in_style += length
+            whole.append(chars)
+            linked.append(in_link)
+            styled.append(in_style)
+        self.link_share, self.style_share = np.array([linked, styled]) / np.array(whole)
+        self.linked = self.size * self.link_share
+        self.plain = self.size - self.linked
+        self.prose = self.plain * np.clip((self.plain - 20) / 80, 0.02, 1)
+
+    def _read_names(self) -> None:
+        layout = self.layout
+        known: dict[tuple[str, str], tuple[int, str]] = {}
+        bits, families, depths, paths = [0], ["body"], [0], [0]
+        path_ids: dict[tuple[int, str], int] = {}
+        for node, tag, parent in zip(
+            layout.nodes[1:], layout.tags[1:], layout.parents[1:], strict=True
+        ):
+            attrs = node.attributes
+            classes = attrs.get("class") or ""
+            if (found := known.get((tag, classes))) is None:
+                found = known[tag, classes] = (
+                    names.meanings(tag, classes),
+                    tag + names.family(classes),
+                )
+            meanings, family = found
+            for name in ("id", "role", "itemprop"):
+                if value := attrs.get(name):
+                    meanings |= names.meanings("", value)
+            bits.append(meanings)
+            families.append(family)
+            depths.append(depths[parent] + 1)
+            paths.append(path_ids.setdefault((paths[parent], family), len(path_ids) + 1))
+        self.meanings = (np.array(bits)[:, None] >> np.arange(len(names.MEANINGS))) & 1 == 1
+        self.depth = np.array(depths)
+        self.family = numbered(families)
+        self.path = np.array(paths)  # equal for boxes under the same chain of tags and classes
+
+    def _find_groups(self) -> None:
+        """Each block's three nearest containers, not counting wrappers that add no block."""
+        blocks = self.end - self.start
+        outermost = np.where(blocks[self.parent] == blocks, self.parent, np.arange(len(blocks)))
+        for _ in range(int(self.depth.max()).bit_length()):
+            outermost = outermost[outermost]
+        above = self.parent[outermost]
+        first = np.where(blocks[self.box] > 1, self.box, above[self.box])
+        self.groups = (first, above[first], above[above[first]])

@@ -1,0 +1,1 @@
+"""Rebuilds the model that finds the main content of a web page."""
