@@ -9,11 +9,13 @@ from typing import Any
 from searchwell.domains import Domains
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import SigningKey, signing_key
+from searchwell.local.library import Library
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.net.egress import Egress
 from searchwell.net.ollama import Ollama
 from searchwell.rank.ranker import Ranker
 from searchwell.read.build import build_reader
+from searchwell.read.opener import Opener
 from searchwell.research.researcher import Researcher
 from searchwell.search.backends import Backends
 from searchwell.search.searcher import Searcher
@@ -35,6 +37,7 @@ class App:
     settings: Settings
     core: Core
     extractor: Extractor
+    library: Library | None
     store: Store
     telemetry: Telemetry
     key: SigningKey
@@ -78,21 +81,34 @@ async def open_app(
         ollama = Ollama(settings, settings.ollama_url) if settings.ollama_url else None
         if ollama:
             stack.push_async_callback(ollama.service.aclose)
+        library = _library(settings, stack, extractor)
+        if library and serving:
+            library.start()
         searcher = Searcher(
             settings,
-            backends=Backends(settings, stack),
+            backends=Backends(settings, stack, library),
             domains=domains,
             store=store,
             ranker=ranker,
             ollama=ollama,
         )
-        reader = build_reader(
+        web = build_reader(
             settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
         )
+        reader = Opener(web, library)
         researcher = Researcher(searcher, reader, ranker, ollama)
         summary_seconds = settings.summary_timeout_seconds if ollama else None
         core = Core(searcher, reader, ranker, researcher, summary_seconds)
-        yield App(settings, core, extractor, store, telemetry, key)
+        yield App(settings, core, extractor, library, store, telemetry, key)
+
+
+def _library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:
+    if not settings.local_sources:
+        return None
+    index_dir = settings.cache_dir / "index"
+    library = Library(settings.local_sources, index_dir=index_dir, extractor=extractor)
+    stack.push_async_callback(library.aclose)
+    return library
 
 
 def _warn_of_wider_reach(settings: Settings) -> None:

@@ -32,12 +32,12 @@ def reported() -> Iterator[None]:
         raise click.ClickException(scrub(error.in_full())) from error
 
 
-def configured(overrides: Mapping[str, str] | None = None) -> Settings:
+def configured(overrides: Mapping[str, Any] | None = None) -> Settings:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with reported():
-        settings = load({**os.environ, **(overrides or {})})
+        settings = load(os.environ).model_copy(update=overrides)
     logs.configure(settings.log_level, settings.log_format, Redactor(settings.secrets()))
     return settings
 
@@ -46,7 +46,7 @@ def run(
     work: Callable[[App], Awaitable[T]],
     *,
     serving: bool = False,
-    overrides: Mapping[str, str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> T:
     settings = configured(overrides)
 

@@ -13,7 +13,7 @@ from searchwell.models import Findings
 from searchwell.net.ollama import Ollama, PromptTooLong
 from searchwell.rank.passages import render
 from searchwell.rank.ranker import Ranker
-from searchwell.read.reader import Reader
+from searchwell.read.opener import Opener
 from searchwell.research.gathering import Page, Skipped, gather
 from searchwell.research.summary import Reading, Summary, summarise
 from searchwell.search.searcher import Searcher, SearchRequest
@@ -21,7 +21,6 @@ from searchwell.telemetry.observe import current_call, time_left
 
 log = logging.getLogger(__name__)
 
-SUMMARY_PAGE_CHARS = 4000
 _BYTES_A_TOKEN = 3  # cautious for English, and about right for Chinese
 _PROMPT_TOKENS = 500  # the instructions, titles and addresses
 _HEARTBEAT_SECONDS = 3
@@ -38,7 +37,7 @@ class Research:
 
 class Researcher:
     def __init__(
-        self, searcher: Searcher, reader: Reader, ranker: Ranker, ollama: Ollama | None
+        self, searcher: Searcher, reader: Opener, ranker: Ranker, ollama: Ollama | None
     ) -> None:
         self._searcher, self._reader, self._ranker = searcher, reader, ranker
         self.ollama = ollama
@@ -48,9 +47,7 @@ class Researcher:
         shares = _shares([len(page.document.text) for page in pages], max_chars)
         return Research(found, await self._readings(request, pages, shares), tuple(skipped))
 
-    async def summarise(
-        self, request: SearchRequest, *, wanted: int, page_chars: int = SUMMARY_PAGE_CHARS
-    ) -> Research:
+    async def summarise(self, request: SearchRequest, *, wanted: int, page_chars: int) -> Research:
         async with _reporting_progress():
             found, pages, skipped = await self._gather(request, wanted, self.ollama is not None)
             readings = await self._readings(request, pages, [page_chars] * len(pages))
@@ -67,7 +64,9 @@ class Researcher:
         self, request: SearchRequest, wanted: int, for_summary: bool
     ) -> tuple[Findings, list[Page], list[Skipped]]:
         found = await self._searcher.search(request)
-        read = partial(self._reader.read, domain_profile=request.domain_profile)
+        read = partial(
+            self._reader.read, domain_profile=request.domain_profile, for_summary=for_summary
+        )
         # Reading ends early, so that a slow site leaves time for what follows.
         seconds = time_left() * (0.35 if for_summary else 0.8)
         return found, *await gather(found.results, read, wanted=wanted, seconds=seconds)

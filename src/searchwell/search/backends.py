@@ -1,25 +1,48 @@
 """Which backend a query goes to. The privacy rule lives here."""
 
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from searchwell.errors import BadSetting
+from searchwell.errors import BadArgument, BadSetting
+from searchwell.local.library import Library
 from searchwell.models import Query
+from searchwell.net import kiwix
 from searchwell.search import embedded, searxng
 from searchwell.search.base import Backend
+from searchwell.search.kiwix import KiwixSearch
+from searchwell.search.offline import Offline, Search
 from searchwell.settings import Settings
 
 
 class Backends:
-    def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
-        self._web = _web_backend(settings)
+    def __init__(self, settings: Settings, stack: AsyncExitStack, library: Library | None) -> None:
+        sources: list[Search] = [library.search] if library else []
+        if settings.kiwix_url:
+            books = kiwix.Library(settings.kiwix_url)
+            stack.push_async_callback(books.aclose)
+            sources.append(KiwixSearch(books).search)
+        self.local = Offline(sources) if sources else None
+        if settings.search_backend == "local" and not self.local:
+            raise BadSetting("SEARCH_BACKEND=local needs LOCAL_SOURCES or KIWIX_URL. Set one.")
+        self._web = None if settings.search_backend == "local" else _web_backend(settings)
         self.searxng = self._web.service if isinstance(self._web, searxng.Searxng) else None
         if self.searxng:
             stack.push_async_callback(self.searxng.aclose)
 
+    def is_local(self, categories: Sequence[str]) -> bool:
+        return self._web is None or "local" in categories
+
     def for_query(self, query: Query) -> Backend:
-        return self._web
+        if backend := self.local if self.is_local(query.categories) else self._web:
+            return backend
+        raise BadArgument(
+            "This server has no local sources, so nothing was searched. Use another category, or "
+            "ask the operator to set LOCAL_SOURCES or KIWIX_URL."
+        )
 
     def describe(self) -> str:
+        if self._web is None:
+            return "local sources only"
         if self.searxng:
             return f"SearXNG at {self.searxng.url}"
         names = dict.fromkeys(name for names in embedded.ENGINES.values() for name in names)

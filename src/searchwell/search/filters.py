@@ -37,6 +37,15 @@ def interleaved(lists: Iterable[Iterable[Result]]) -> tuple[Result, ...]:
     return tuple(filter(None, chain.from_iterable(zip_longest(*lists))))
 
 
+def distinct(results: Iterable[Result]) -> tuple[Result, ...]:
+    """The first of each page, from lists that are already clean."""
+    pages: dict[str, Result] = {}
+    for result in results:
+        url = urls.try_parse(result.url)
+        pages.setdefault(url.page_key if url else result.url, result)
+    return tuple(pages.values())
+
+
 def matches(result: Result, patterns: Patterns) -> bool:
     return bool(patterns) and (url := urls.try_parse(result.url)) is not None and url in patterns
 

@@ -99,11 +99,13 @@ class Searcher:
             lists, note = await others
         finally:
             others.cancel()
-        results = filters.merged(filters.interleaved([found.results, *lists]))
+        results = filters.distinct(filters.interleaved([found.results, *lists]))
         return replace(found, results=results, notes=(*found.notes, note))
 
     async def _find(self, query: Query) -> Findings:
         backend = self.backends.for_query(query)
+        if backend is self.backends.local:  # as quick as the cache, and never stale
+            return await backend.search(query)
         return await self.cache.get(f"{backend.address} {query!r}", lambda: _ask(backend, query))
 
     def _filtered(self, found: Findings, request: SearchRequest) -> Findings:

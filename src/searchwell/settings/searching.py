@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import SecretStr
 
-from searchwell.settings.fields import Group, HttpUrl, Lower, setting
+from searchwell.settings.fields import Csv, Group, HttpUrl, Lower, UserPath, setting
 
 
 class Searching(Group):
@@ -13,7 +13,10 @@ class Searching(Group):
     )
     auth_username: str | None = setting(None, "Basic auth for SearXNG.", label="username")
     auth_password: SecretStr | None = setting(None, "Basic auth for SearXNG.", label="password")
-    search_backend: Annotated[Literal["searxng", "embedded"] | None, Lower] = setting(
-        None, "Unset: `searxng` when `SEARXNG_URL` is set, else `embedded`, except over HTTP."
+    search_backend: Annotated[Literal["searxng", "embedded", "local"] | None, Lower] = setting(
+        None,
+        "Unset: `searxng` when `SEARXNG_URL` is set, else `embedded`, except over HTTP. "
+        "`local` sends no query to the web.",
     )
+    local_sources: Csv[UserPath] = setting((), "Folders that the `local` category searches.")
     domains_file: str = setting("builtin", "Domain rules: a JSON file's path, `builtin` or `off`.")

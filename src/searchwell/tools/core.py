@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from searchwell.models import Findings
 from searchwell.rank.ranker import Ranker
-from searchwell.read.reader import Reader
+from searchwell.read.opener import Opener
 from searchwell.research.researcher import Researcher
 from searchwell.search.searcher import Searcher, SearchRequest
 from searchwell.tools.listing import NOTHING_FOUND
@@ -14,7 +14,7 @@ from searchwell.tools.tool import Answer
 @dataclass(frozen=True, slots=True)
 class Core:
     searcher: Searcher
-    reader: Reader
+    reader: Opener
     ranker: Ranker
     researcher: Researcher
     summary_seconds: float | None  # set when a model does the summarising

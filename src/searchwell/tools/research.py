@@ -12,10 +12,11 @@ from searchwell.text import counted, one_line
 from searchwell.tools import listing, pages
 from searchwell.tools.arguments import MAX_READ_CHARS, up_to
 from searchwell.tools.core import Core
-from searchwell.tools.search import QueryArguments
+from searchwell.tools.search import QueryArguments, fitted
 from searchwell.tools.tool import Answer, Tool
 
 _SPARE_RESULTS = 2  # to stand in for those that cannot be read
+_PAGE_CHARS, _PAGE_CHARS_FOR_PEOPLE = 4000, 1200
 
 
 class FetchArguments(QueryArguments):
@@ -25,6 +26,10 @@ class FetchArguments(QueryArguments):
 
 class SummarizeArguments(QueryArguments):
     fetch_count: Annotated[int, up_to(5, default=3)] = Field(3, description="Pages to read, 1-5")
+
+
+class AskArguments(SummarizeArguments):
+    max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=0)] = 0
 
 
 def search_and_fetch(core: Core) -> Tool[FetchArguments]:
@@ -41,30 +46,46 @@ def search_and_fetch(core: Core) -> Tool[FetchArguments]:
         "Search and read",
         "Search the web and read the best results, as the passages that answer the query. "
         "Start here to answer a question.",
-        FetchArguments,
+        fitted(FetchArguments, core),
         handle,
         "search",
     )
 
 
 def search_and_summarize(core: Core) -> Tool[SummarizeArguments]:
-    async def handle(arguments: SummarizeArguments) -> Answer:
-        request = arguments.request(arguments.fetch_count + _SPARE_RESULTS)
-        done = await core.researcher.summarise(request, wanted=arguments.fetch_count)
-        return core.search_answer(summarised(done), request, done.findings, done)
-
     return Tool(
         "search_and_summarize",
         "Search and summarise",
         "Search, read several results, and summarise them with checked citations. Slower.",
-        SummarizeArguments,
-        handle,
+        fitted(SummarizeArguments, core),
+        lambda arguments: _summarise(core, arguments, _PAGE_CHARS),
         "search",
         seconds=core.summary_seconds,
     )
 
 
-def summarised(done: Research) -> str:
+def ask(core: Core) -> Tool[AskArguments]:
+    """The command line's form. A person wants less to read than a model does."""
+    usual = _PAGE_CHARS if core.researcher.ollama else _PAGE_CHARS_FOR_PEOPLE
+    return Tool(
+        "ask",
+        "",
+        "",
+        fitted(AskArguments, core),
+        lambda arguments: _summarise(core, arguments, arguments.max_chars or usual),
+        "search",
+        seconds=core.summary_seconds,
+    )
+
+
+async def _summarise(core: Core, arguments: SummarizeArguments, page_chars: int) -> Answer:
+    wanted = arguments.fetch_count
+    request = arguments.request(wanted + _SPARE_RESULTS)
+    done = await core.researcher.summarise(request, wanted=wanted, page_chars=page_chars)
+    return core.search_answer(_summarised(done), request, done.findings, done)
+
+
+def _summarised(done: Research) -> str:
     if done.summary:
         return _with_summary(done, done.summary)
     tried = [entry.number for entry in done.readings] + [entry.number for entry in done.skipped]

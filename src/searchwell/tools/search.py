@@ -1,6 +1,6 @@
 """searxng-mcp's `search`, and the arguments that its sister tools share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -42,6 +42,22 @@ class QueryArguments(Arguments):
         return SearchRequest(query, count, self.exclude_domains, self.domain_profile, self.expand)
 
 
+Q = TypeVar("Q", bound=QueryArguments)
+
+
+class _WithLocal(Arguments):
+    category: Annotated[Literal["general", "news", "it", "science", "local"], Lower] = Field(
+        "general", description="local: own documents"
+    )
+
+
+def fitted(arguments: type[Q], core: Core) -> type[Q]:
+    """The `local` category is offered only where it has a source."""
+    if core.searcher.backends.local is None:
+        return arguments
+    return type(arguments.__name__, (_WithLocal, arguments), {})
+
+
 class SearchArguments(QueryArguments):
     num_results: Annotated[int, up_to(20, default=5)] = Field(5, description="1-20")
     page: Annotated[int, up_to(100, default=1)] = 1
@@ -57,7 +73,7 @@ def search(core: Core) -> Tool[SearchArguments]:
         "search",
         "Search the web",
         "Search the web. Returns ranked titles, URLs and snippets.",
-        SearchArguments,
+        fitted(SearchArguments, core),
         handle,
         "search",
     )

@@ -2,16 +2,14 @@ from typing import Any
 
 import click
 
-from searchwell.cli.options import query_arguments, query_options
-from searchwell.cli.output import json_option, show
-from searchwell.cli.running import call_tool
-from searchwell.tools.research import search_and_summarize
+from searchwell.cli.querying import query, query_options
+from searchwell.tools.research import ask
 
 
 @click.command()
 @query_options
-@click.option("--pages", "fetch_count", type=int, default=3, help="How many results to read.")
-@json_option
-def command(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+@click.option("--pages", "fetch_count", type=int, help="Results to read: 1 to 5; 3 by default.")
+@click.option("--max-chars", type=int, help="Characters from each page; 1200, or 4000 for Ollama.")
+def command(**options: Any) -> None:
     """Search, then print the passages that answer, or a summary with Ollama."""
-    show(call_tool(search_and_summarize, query_arguments(words, options)), as_json=as_json)
+    query(ask, **options)

@@ -1,0 +1,34 @@
+"""The `local` category: the operator's folders and Kiwix, searched as one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from searchwell.errors import Unavailable
+from searchwell.models import Findings, Query
+from searchwell.search.filters import interleaved
+
+Search = Callable[[Query], Awaitable[Findings]]
+
+
+class Offline:
+    address = "local"
+
+    def __init__(self, sources: Sequence[Search]) -> None:
+        self._sources = sources
+
+    async def search(self, query: Query) -> Findings:
+        outcomes = await asyncio.gather(*(_tried(source, query) for source in self._sources))
+        found = [outcome for outcome in outcomes if isinstance(outcome, Findings)]
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Unavailable)]
+        if not found:
+            raise failures[0]
+        notes = [note for each in found for note in each.notes]
+        notes += (failure.in_full() for failure in failures)
+        return Findings(interleaved(each.results for each in found), notes=tuple(notes))
+
+
+async def _tried(source: Search, query: Query) -> Findings | Unavailable:
+    try:
+        return await source(query)
+    except Unavailable as failure:
+        return failure
