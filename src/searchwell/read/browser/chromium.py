@@ -15,14 +15,24 @@ from searchwell.text import one_line
 
 START_SECONDS = 30
 ANSWER_SECONDS = 5
+# These take the place of the features that Playwright turns off.
+_UNWANTED = (
+    # They call out. Autofill would describe each page's forms to Google.
+    "AutofillServerCommunication,AimEnabled,NetworkTimeServiceQuerying,OptimizationHints",
+    "PreconnectToSearch,MediaRouter,Translate",
+    # A window's controls and its spare process cost as much as the page.
+    "InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton",
+    "SpareRendererForSitePerProcess",
+    # They rewrite or drop intercepted requests.
+    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,AvoidCorsURLLoaderRestartOnRedirect",
+)
 _SWITCHES = (
     # No name resolves, so what is outside a page's context, and its proxy, has nowhere to go.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--disable-background-networking",
-    # Autofill would describe each page's forms to Google. Chromium never dials port 1.
-    "--autofill-server-url=https://nowhere.invalid:1",
+    f"--disable-features={','.join(_UNWANTED)}",
     # UDP would go round the proxy. The full browser and the headless shell spell it differently.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",

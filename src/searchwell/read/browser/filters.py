@@ -7,6 +7,7 @@ import os
 import time
 from contextlib import aclosing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import adblock
 import httpx2
@@ -24,6 +25,11 @@ _RULES_AT_ONCE = 2000  # the engine holds the interpreter while it parses
 _KINDS = {"document": "sub_frame", "fetch": "xhr", "eventsource": "xhr"}
 
 
+class _List(NamedTuple):
+    body: bytes
+    saved_at: float
+
+
 class Filters:
     def __init__(self, settings: Settings) -> None:
         folder = settings.cache_dir / "filters-v1"
@@ -31,8 +37,10 @@ class Filters:
             url: folder / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.txt"
             for url in (() if settings.adblock_disable else settings.adblock_filters_url)
         }
+        self._proxy = settings.fetch_proxy
         self._lifetime = settings.adblock_refresh_hours * 3600
-        self._built_from: dict[str, float] = {}  # when each file was saved
+        self._lists: dict[str, _List] = {}
+        self._building = asyncio.Lock()
         self._engine: adblock.Engine | None = None
         self._updating: asyncio.Task[None] | None = None
         self._next_update = 0.0
@@ -54,50 +62,40 @@ class Filters:
 
     async def _update(self) -> None:
         self._next_update = time.monotonic() + min(self._lifetime, RETRY_SECONDS)
-        saved = await asyncio.to_thread(self._saved_at)
-        if saved != self._built_from:
-            await self._build({})
-        stale = [url for url in self._files if time.time() - saved.get(url, 0) > self._lifetime]
-        lists = await asyncio.gather(*map(self._renew, stale))
-        if fresh := {url: body for url, body in zip(stale, lists, strict=True) if body}:
-            await self._build(fresh)
+        await asyncio.gather(*(self._keep_fresh(*entry) for entry in self._files.items()))
 
-    def _saved_at(self) -> dict[str, float]:
-        times = {}
-        for url, file in self._files.items():
+    async def _keep_fresh(self, url: str, file: Path) -> None:
+        if url not in self._lists:
             with suppress(OSError):
-                times[url] = file.stat().st_mtime
-        return times
-
-    async def _renew(self, url: str) -> bytes | None:
-        body = None
+                saved_at = (await asyncio.to_thread(file.stat)).st_mtime
+                await self._use(url, await asyncio.to_thread(file.read_bytes), saved_at)
+        if url in self._lists and time.time() - self._lists[url].saved_at < self._lifetime:
+            return
         try:
-            body = await _download(url)
-            await asyncio.to_thread(_save, self._files[url], body)
+            body = await _download(url, self._proxy)
+            await self._use(url, body, time.time())
+            await asyncio.to_thread(_save, file, body)
         except Unavailable as error:
             log.warning("a filter list was not downloaded", extra={"error": error.in_full()})
         except OSError as error:
             log.warning("a filter list was not saved", extra={"error": str(error)})
-        return body
 
-    async def _build(self, fresh: dict[str, bytes]) -> None:
-        self._built_from = await asyncio.to_thread(self._saved_at)
-        rules = adblock.FilterSet()
-        for url, file in self._files.items():
-            with suppress(OSError):
-                body = fresh.get(url) or await asyncio.to_thread(file.read_bytes)
-                lines = body.decode("utf-8-sig", "replace").splitlines()
-                for start in range(0, len(lines), _RULES_AT_ONCE):
-                    rules.add_filters(
-                        lines[start : start + _RULES_AT_ONCE], rule_types="networkonly"
-                    )
+    async def _use(self, url: str, body: bytes, saved_at: float) -> None:
+        """One engine holds all lists, so that an exception in one applies to the others."""
+        async with self._building:
+            self._lists[url] = _List(body, saved_at)
+            rules = adblock.FilterSet()
+            for known in self._lists.values():
+                lines = known.body.decode("utf-8-sig", "replace").splitlines()
+                for at in range(0, len(lines), _RULES_AT_ONCE):
+                    rules.add_filters(lines[at : at + _RULES_AT_ONCE], rule_types="networkonly")
                     await asyncio.sleep(0)
-        self._engine = adblock.Engine(rules)
+            self._engine = adblock.Engine(rules, optimize=False)
 
 
-async def _download(url: str) -> bytes:
+async def _download(url: str, proxy: str | None) -> bytes:
     service = Service(
-        "A filter list", url, setting="ADBLOCK_FILTERS_URL", timeout=_DOWNLOAD_SECONDS
+        "A filter list", url, setting="ADBLOCK_FILTERS_URL", timeout=_DOWNLOAD_SECONDS, proxy=proxy
     )
     async with aclosing(service):
         reply = await service.request("GET", "", params=httpx2.URL(url).params or None)

@@ -9,7 +9,7 @@ from playwright.async_api import BrowserContext
 
 from searchwell.errors import Busy
 from searchwell.net.proxy import Proxy
-from searchwell.read.browser.chromium import ANSWER_SECONDS, Chromium, running
+from searchwell.read.browser.chromium import ANSWER_SECONDS, START_SECONDS, Chromium, running
 from searchwell.settings import Settings
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ class Pool:
             chromium = self._chromium
         # Apps test for a browser's name, and sites should still see who is reading.
         agent = self._settings.user_agent or f"{chromium.user_agent} {self._settings.agent}"
-        async with asyncio.timeout(ANSWER_SECONDS):
+        async with asyncio.timeout(START_SECONDS):
             return await chromium.browser.new_context(
                 proxy={"server": proxy.url, "username": proxy.username, "password": proxy.password},
                 user_agent=agent,

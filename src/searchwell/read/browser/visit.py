@@ -58,6 +58,7 @@ class Visit:
         await context.route("**/*", self._route)
         self._page = page = await context.new_page()
         self._session = await context.new_cdp_session(page)
+        page.on("crash", _close)
         page.on("request", self._began)
         page.on("response", self._answered)
         page.on("requestfinished", self._ended)
@@ -122,7 +123,7 @@ class Visit:
                 },
             )
         except playwright.Error as error:
-            if self._page.is_closed() or "crashed" in error.message:
+            if "Protocol error" not in error.message:  # the page or the browser has gone
                 raise
         else:
             if "exceptionDetails" in reply:
@@ -188,11 +189,17 @@ class Visit:
             self._failure = self._failure or self._unreached(reason)
 
     def _unreached(self, reason: str) -> SearchwellError:
-        if self._urls and (failure := self._proxy.failure(urls.parse(self._urls[-1]))):
-            return failure
         if self._status >= 400:  # with no body, so Chromium shows a page of its own
             return BadStatus(self._status)
+        if self._urls and (failure := self._proxy.failure(urls.parse(self._urls[-1]))):
+            return failure
         cause = "could not load the page"
         if "ERR_CERT" in reason:
             cause = "does not trust the site's TLS certificate"
         return Unavailable(f"The browser {cause}. Use another source.", quote=one_line(reason, 200))
+
+
+async def _close(page: playwright.Page) -> None:
+    """A crashed page answers nothing. Closing it fails whatever waits on it."""
+    with suppress(playwright.Error):
+        await page.close()

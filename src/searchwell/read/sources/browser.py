@@ -9,16 +9,25 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from searchwell import urls
 from searchwell.errors import BadSetting
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
+from searchwell.read.robots import Robots
 from searchwell.read.source import Request
 from searchwell.settings import Settings
 
 if TYPE_CHECKING:
     from searchwell.read.browser.renderer import Renderer
 
-_COMMANDS = ("chromium", "chromium-browser", "google-chrome", "chrome", "microsoft-edge")
+_COMMANDS = (
+    "chromium-headless-shell",  # the lightest
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "chrome",
+    "microsoft-edge",
+)
 _MAC_APPS = ("Chromium", "Google Chrome", "Microsoft Edge")
 _WINDOWS_FOLDERS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
 _WINDOWS_APPS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
@@ -27,8 +36,11 @@ _WINDOWS_APPS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Applica
 class Browser:
     name = "browser"
 
-    def __init__(self, path: str, settings: Settings, egress: Egress) -> None:
+    def __init__(
+        self, path: str, settings: Settings, egress: Egress, robots: Robots | None
+    ) -> None:
         self._path, self._settings, self._egress = path, settings, egress
+        self._robots = robots
         self._renderer: Renderer | None = None
 
     def accepts(self, request: Request) -> bool:
@@ -41,7 +53,11 @@ class Browser:
             self._renderer = self._renderer or module.Renderer(
                 self._path, self._settings, self._egress
             )
-        return await self._renderer.render(request)
+        payload = await self._renderer.render(request)
+        if self._robots:  # a script may have led where direct HTTP never went
+            for hop in payload.hops:
+                await self._robots.check(urls.parse(hop), request)
+        return payload
 
     async def check(self) -> str:
         """Start the browser and name it, or raise ServiceDown with the fix."""
@@ -55,12 +71,14 @@ class Browser:
             await self._renderer.aclose()
 
 
-def browser_source(settings: Settings, stack: AsyncExitStack, egress: Egress) -> Browser | None:
+def browser_source(
+    settings: Settings, stack: AsyncExitStack, egress: Egress, robots: Robots | None = None
+) -> Browser | None:
     """None when it is off or cannot run, unless the operator asked for it."""
     if settings.browser_enabled is False:
         return None
     try:
-        source = Browser(_locate(settings.browser_path), settings, egress)
+        source = Browser(_locate(settings.browser_path), settings, egress, robots)
     except BadSetting:
         if settings.browser_enabled or settings.browser_path:
             raise

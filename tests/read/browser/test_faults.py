@@ -1,0 +1,83 @@
+import asyncio
+
+import psutil
+import pytest
+
+from tests.support.browser import any_alive, app, browser_processes, until
+
+
+def main_process():
+    (driver,) = browser_processes(having="run-driver")
+    return driver.children()[0]
+
+
+def kill_renderers():
+    for process in browser_processes(having="--type=renderer"):
+        process.kill()
+
+
+FAULTS = {
+    "browser killed": lambda: main_process().kill(),
+    "driver killed": lambda: main_process().parent().kill(),
+    "renderer killed": kill_renderers,
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+async def test_a_crash_costs_one_call(browsing, site, fault):
+    site["/wait"], site["/"] = app("setInterval(() => fetch('/ping'), 200)"), app()
+    async with browsing() as agent:
+        call = asyncio.create_task(agent.error("fetch_url", url=f"{site.url}/wait"))
+        await until(lambda: site.seen("/ping"))
+        FAULTS[fault]()
+        assert "The browser stopped" in await call
+        assert "Built by a script." in await agent.call("fetch_url", url=site.url)
+        family = browser_processes()
+    await until(lambda: not any_alive(family))
+
+
+async def test_a_hung_browser_is_replaced(browsing, site):
+    site["/wait"], site["/"] = app("setInterval(() => fetch('/ping'), 200)"), app()
+    async with browsing() as agent:
+        call = asyncio.create_task(agent.call("fetch_url", url=f"{site.url}/wait"))
+        await until(lambda: site.seen("/ping"))
+        hung = browser_processes()
+        main_process().suspend()
+        call.cancel()
+        assert "Built by a script." in await agent.call("fetch_url", url=site.url)
+        await until(lambda: not any_alive(hung))
+
+
+async def test_a_script_that_never_ends_meets_the_time_limit(browsing, site):
+    site["/"] = app("while (true);")
+    async with browsing(BROWSER_TIMEOUT_SECONDS=2) as agent:
+        assert "BROWSER_TIMEOUT_SECONDS" in await agent.error("fetch_url", url=site.url)
+
+
+async def test_an_idle_browser_closes_and_comes_back(browsing, site):
+    site["/a"] = site["/b"] = app()
+    async with browsing(BROWSER_IDLE_SECONDS=0.1) as agent:
+        await agent.call("fetch_url", url=f"{site.url}/a")
+        await until(lambda: not browser_processes())
+        assert "Built by a script." in await agent.call("fetch_url", url=f"{site.url}/b")
+
+
+async def test_a_full_queue_answers_busy(browsing, site, monkeypatch):
+    monkeypatch.setattr("searchwell.read.browser.pool.WAITING_PER_PAGE", 1)
+    site["*"] = app()
+    async with browsing(BROWSER_MAX_PAGES=1) as agent:
+        replies = await asyncio.gather(
+            *(agent.client.call_tool("fetch_url", {"url": f"{site.url}/{n}"}) for n in range(3))
+        )
+    (refused,) = [reply.content[0].text for reply in replies if reply.is_error]
+    assert "waiting for the browser" in refused
+
+
+async def test_nothing_outlives_a_killed_server(spawn, browser_on, site):
+    site["/"] = app()
+    async with spawn(**browser_on) as agent:
+        assert "Built by a script." in await agent.call("fetch_url", url=site.url)
+        family = browser_processes()
+        assert "SEARXNG_URL" not in psutil.Process(main_process().pid).environ()
+        main_process().parent().parent().kill()
+        await until(lambda: not any_alive(family))
