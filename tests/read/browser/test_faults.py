@@ -24,9 +24,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-async def test_a_crash_costs_one_call(browsing, site, fault):
+async def test_a_crash_costs_one_call(spawn, browser_on, site, fault):
     site["/wait"], site["/"] = app("setInterval(() => fetch('/ping'), 200)"), app()
-    async with browsing() as agent:
+    async with spawn(**browser_on) as agent:
         call = asyncio.create_task(agent.error("fetch_url", url=f"{site.url}/wait"))
         await until(lambda: site.seen("/ping"))
         FAULTS[fault]()

@@ -42,7 +42,8 @@ async def test_a_forbidden_host_sees_no_request(browsing, site, forbidden):
             heard('ws{site.url[4:]}/socket'),
         ]));""",
         f"""<script src="{inside}"></script><link rel="stylesheet" href="{named}">
-        <link rel="prefetch" href="{inside}"><img src="{inside}"><iframe src="{inside}"></iframe>""",
+        <link rel="prefetch" href="{inside}"><img src="{inside}">
+        <iframe src="{inside}"></iframe>""",
     )
     async with browsing({"inside.example": "127.0.0.2"}) as agent:
         assert "failed,failed,failed,failed,Hello" in await agent.call("fetch_url", url=site.url)
