@@ -1,8 +1,14 @@
 import time
+from unittest.mock import AsyncMock
+from urllib.parse import unquote
 
+import httpx2
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from mcp import Client
+from mcp.client.auth.extensions.client_credentials import ClientCredentialsOAuthProvider
+from mcp.client.streamable_http import streamable_http_client
 
 from searchwell.errors import Unavailable
 from searchwell.server.oauth import check_issuer
@@ -63,6 +69,27 @@ async def test_a_client_finds_the_issuer_and_calls_with_its_token(serve, issuer)
     assert [request.params for request in issuer.web.seen("/keys")] == [{"policy": "1"}]
 
 
+async def test_the_official_client_signs_in_from_the_401_alone(serve, issuer):
+    issuer.web.routes[OPENID] |= {
+        "authorization_endpoint": f"{issuer.web.url}/authorize",
+        "token_endpoint": f"{issuer.web.url}/token",
+        "response_types_supported": ["code"],
+    }
+    issuer.web["/token"] = {"access_token": issuer.token(aud="search"), "token_type": "Bearer"}
+    server = serve(**issuer.settings | {"MCP_OAUTH_AUDIENCE": "search"})
+    nothing_kept = AsyncMock(**{"get_tokens.return_value": None})
+    auth = ClientCredentialsOAuthProvider(
+        f"{server.url}/mcp", nothing_kept, "agent", "its secret", issuer=issuer.url
+    )
+    async with (
+        httpx2.AsyncClient(auth=auth, timeout=60) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
+    ):
+        assert not (await client.call_tool("search", {"query": "gears"})).is_error
+    [asked] = issuer.web.seen("/token")
+    assert f"resource={server.url}/mcp" in unquote(asked.body)
+
+
 def test_bad_tokens_are_refused_and_the_log_says_why(serve, issuer, new_web):
     server = serve(**issuer.settings)
     bad = {
@@ -111,14 +138,6 @@ def test_an_issuer_that_is_down_costs_only_new_keys(serve, issuer):
     eventually(lambda: server.hello(token).status_code == 200)
     issuer.web["/keys"] = Response("", 500)
     assert server.hello(token).status_code == 200
-
-
-def test_with_an_opaque_audience_the_resource_is_the_address_asked(serve, issuer):
-    server = serve(**issuer.settings | {"MCP_OAUTH_AUDIENCE": "api://search"})
-    url = server.hello(None).headers["WWW-Authenticate"].split('"')[-2]
-    metadata = server.request("GET", url.removeprefix(server.url), None).json()
-    assert metadata["resource"] == f"{server.url}/mcp"
-    assert server.hello(issuer.token(aud="api://search")).status_code == 200
 
 
 async def test_the_check_finds_either_kind_of_metadata_or_names_the_fault(issuer):

@@ -53,10 +53,7 @@ class OAuth:
         """Raises Refused for a bad token, and Unavailable when there are no keys to judge it by."""
         claims = self._claims(token)
         if claims is None:  # the issuer may have a new key
-            async with self._asking:
-                if self._claims(token) is None and time.monotonic() >= self._quiet_until:
-                    await self._refresh()
-                    self._quiet_until = time.monotonic() + _ASK_AGAIN_SECONDS
+            await self._look_again()
             claims = self._claims(token)
         if not self._keys:
             raise Unavailable("the OAuth issuer's keys cannot be loaded; try again shortly")
@@ -74,6 +71,8 @@ class OAuth:
             await asyncio.sleep(_REFRESH_SECONDS)
 
     async def metadata(self, request: Request) -> Response:
+        if not self._keys:
+            await self._look_again()  # clients compare the issuer's name letter for letter
         resource = self._resource(request, request.scope["path"].removeprefix(self.PATH))
         return json_reply(
             {
@@ -121,6 +120,13 @@ class OAuth:
             leeway=_CLOCK_SKEW_SECONDS,
             options={"require": ["exp"], "verify_iat": False},
         )
+
+    async def _look_again(self) -> None:
+        held = self._keys
+        async with self._asking:
+            if self._keys is held and time.monotonic() >= self._quiet_until:
+                await self._refresh()
+                self._quiet_until = time.monotonic() + _ASK_AGAIN_SECONDS
 
     async def _refresh(self) -> None:
         try:

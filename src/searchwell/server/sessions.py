@@ -10,6 +10,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from searchwell.server.replies import Refusal
@@ -56,7 +57,8 @@ class Sessions:
         if given is None:
             return await self._begin(identity, scope, receive, send)
         if request.method == "DELETE":
-            self._open.pop(given)
+            await self._end(given, "deleted")
+            return await Response()(scope, receive, send)
         return await self._manager.handle_request(scope, receive, send)
 
     async def janitor(self) -> None:

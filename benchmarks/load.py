@@ -1,0 +1,260 @@
+"""Many HTTP callers on loopback: right replies, level memory, no leaks, a quick "busy"."""
+
+import argparse
+import asyncio
+import itertools
+import multiprocessing
+import random
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
+from types import SimpleNamespace
+
+import psutil
+
+from benchmarks.caller import calling
+from benchmarks.harness import Family, environment, load_pages, loopback_web
+from tests.extract.files import pdf
+from tests.support.agent import unfenced
+from tests.support.http import serving, token_of, tokens_for
+from tests.support.valkey import valkey_server
+from tests.support.web import Response, article
+
+IDENTITIES = [f"user{number}" for number in range(20)]
+PDF_BYTES = 49_900_000
+_VISIT = re.compile(r"visit=\d{9}")
+_visits = itertools.count()
+failed = []
+
+
+def check(what, holds):
+    print(f"  {'ok  ' if holds else 'FAIL'} {what}", flush=True)
+    if not holds:
+        failed.append(what)
+
+
+def new_visit():
+    """Makes a URL new to the cache. Its length is fixed, so a page's offsets do not move."""
+    return f"visit={next(_visits):09}"
+
+
+def percentile(values, percent):
+    return sorted(values)[len(values) * percent // 100] * 1000
+
+
+def large_pdf():
+    """300 pages of text, and a comment that brings the file up to size, as images would."""
+    lines = [
+        (72, 740 - 14 * row, f"Line {row}: gears carry torque to a shaft.") for row in range(45)
+    ]
+    small = pdf(*[lines] * 300)
+    return (
+        small + b"%" + b"x" * (PDF_BYTES - len(small)) + b"\n" + small[small.rindex(b"startxref") :]
+    )
+
+
+def _serve_web(folder, count, pipe):
+    with loopback_web(load_pages(folder, count)) as web:
+        web["/large.pdf"] = Response(large_pdf(), type="application/pdf")
+        web["/slow"] = lambda _: time.sleep(5) or article("Worth the wait.")
+        pipe.send((web.url, sum(path.startswith("/page/") for path in web.routes)))
+        while not pipe.poll(1):
+            web.requests.clear()
+
+
+@contextmanager
+def web_apart(folder, count):
+    """In a process of its own, so that its threads do not hold up the callers' clock."""
+    near, far = multiprocessing.Pipe()
+    process = multiprocessing.Process(target=_serve_web, args=(folder, count, far))
+    process.start()
+    try:
+        url, pages = near.recv()
+        yield SimpleNamespace(url=url, pages=pages)
+    finally:
+        near.send("stop")
+        process.join()
+
+
+def failure(text):
+    return "busy" if "busy" in text else f"error: {_VISIT.sub('', text)[:120]}"
+
+
+async def read(caller, url):
+    """The outcome, and the text less what differs between two visits to one page."""
+    succeeded, text = await caller.call("fetch_url", url=url)
+    if not succeeded:
+        return failure(text), text
+    text = unfenced(text)
+    return "right" if f"\nURL: {url}\n" in text else "wrong", _VISIT.sub("", text)
+
+
+async def read_quietly(server, web):
+    """Each readable page's text, which every later read of it must equal."""
+    urls = [f"{web.url}/page/{number}?{new_visit()}" for number in range(web.pages)]
+    async with calling(server) as caller:
+        reads = {url: await read(caller, url) for url in urls}
+    return {url: text for url, (outcome, text) in reads.items() if outcome == "right"}
+
+
+async def one_call(caller, kind, url, texts):
+    if kind == "search":
+        word = f"gears{next(_visits)}"
+        succeeded, text = await caller.call("search", query=word, num_results=10)
+        if not succeeded:
+            return failure(text)
+        return "right" if text.count(f"/{word}\n") == 10 else "wrong"
+    outcome, text = await read(caller, _VISIT.sub(new_visit(), url) if kind == "cold" else url)
+    return "wrong" if outcome == "right" and text != texts[url] else outcome
+
+
+async def mixed(servers, texts, callers, seconds):
+    """Half the callers hold a session. Of ten calls, three search, one reads cold, six cached."""
+    outcomes, times, urls = Counter(), {"search": [], "cold": [], "cached": []}, list(texts)
+    end = time.monotonic() + seconds
+
+    async def keep_calling(number):
+        chance, token = random.Random(number), token_of(IDENTITIES[number % len(IDENTITIES)])
+        async with calling(servers[number // 2 % len(servers)], token) as caller:
+            if number % 2:
+                await caller.shake_hands()
+            while (began := time.monotonic()) < end:
+                [kind] = chance.choices(list(times), (3, 1, 6))
+                outcomes[await one_call(caller, kind, chance.choice(urls), texts)] += 1
+                times[kind].append(time.monotonic() - began)
+            await caller.leave()
+
+    await asyncio.gather(*map(keep_calling, range(callers)))
+    return outcomes, times
+
+
+async def holdings(servers):
+    """What the servers hold once they have come to rest."""
+    await asyncio.sleep(3)
+    held = Counter()
+    for server in servers:
+        held["tasks"] += int(server.metrics()["mcp_tasks"])
+        for process in Family(server.process.pid).members():
+            with suppress(psutil.NoSuchProcess):
+                held["files"] += process.num_handles() if psutil.WINDOWS else process.num_fds()
+                held["processes"] += 1
+    return held
+
+
+async def steady_load(servers, texts, callers, seconds):
+    await mixed(servers, texts, callers, max(10, seconds / 10))  # fills every pool
+    before, megabytes, began = await holdings(servers), [], time.monotonic()
+    running = asyncio.create_task(mixed(servers, texts, callers, seconds))
+    while not running.done():
+        megabytes.append(sum(Family(server.process.pid).megabytes() for server in servers))
+        await asyncio.wait([running], timeout=seconds / 50)
+    outcomes, times = running.result()
+    print(
+        f"  {outcomes['right'] / (time.monotonic() - began):.0f} calls a second; {dict(outcomes)}"
+    )
+    for kind, taken in times.items():
+        print(
+            f"  {kind}: median {percentile(taken, 50):.0f} ms, p99 {percentile(taken, 99):.0f} ms"
+        )
+    check("no wrong, crossed or failed reply", set(outcomes) <= {"right", "busy"})
+    fifth = max(1, len(megabytes) // 5)
+    early, late = map(statistics.median, (megabytes[fifth : 2 * fifth], megabytes[-fifth:]))
+    check(f"level memory: {early:.0f} MB early, {late:.0f} MB late", late < early * 1.1)
+    after = await holdings(servers)
+    # Pools keep a varying number of idle connections.
+    for what, slack in (("files", 20 * len(servers)), ("tasks", 2), ("processes", 0)):
+        counts = f"{before[what]} before, {after[what]} after"
+        check(f"no leaked {what}: {counts}", after[what] <= before[what] + slack)
+
+
+async def beside_large_pdfs(server, web, texts, seconds):
+    times, pdfs, end = [], Counter(), time.monotonic() + seconds
+
+    async def read_pdfs():
+        async with calling(server) as caller:
+            while time.monotonic() < end:
+                pdfs[(await read(caller, f"{web.url}/large.pdf?{new_visit()}"))[0]] += 1
+
+    async def read_cached(url):
+        async with calling(server) as caller:
+            await read(caller, url)
+            while (began := time.monotonic()) < end:
+                assert await read(caller, url) == ("right", texts[url])
+                times.append(time.monotonic() - began)
+                await asyncio.sleep(0.02)
+
+    await asyncio.gather(read_pdfs(), read_pdfs(), *map(read_cached, list(texts)[:4]))
+    check(f"every PDF read: {dict(pdfs)}", set(pdfs) == {"right"})
+    slow = percentile(times, 99)
+    check(f"{len(times)} cached calls meanwhile: p99 {slow:.1f} ms, under 50", slow < 50)
+
+
+async def overload(server, web):
+    """One identity asks for more calls at once than its share."""
+
+    async def timed(number):
+        await asyncio.sleep(number / 200)
+        async with calling(server) as caller:
+            began = time.monotonic()
+            return (await read(caller, f"{web.url}/slow"))[0], time.monotonic() - began
+
+    answers = await asyncio.gather(*map(timed, range(400)))
+    outcomes = Counter(outcome for outcome, _ in answers)
+    check(f"each call answered or refused: {dict(outcomes)}", set(outcomes) == {"right", "busy"})
+    slowest = max((taken for outcome, taken in answers if outcome == "busy"), default=0)
+    check(f'the slowest "busy" took {slowest * 1000:.0f} ms, under 1000', slowest < 1)
+
+
+@contextmanager
+def replicas(count, web, **more):
+    with ExitStack() as stack:
+        servers = []
+        for _ in range(count):
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            settings = environment(
+                web,
+                folder,
+                MCP_AUTH_TOKENS=tokens_for(*IDENTITIES),
+                MCP_RATE_LIMIT_RPS=100_000,
+                AUDIT_LOG_FILE=f"{folder}/audit.jsonl",
+                **more,
+            )
+            servers.append(stack.enter_context(serving(settings)))
+        yield servers
+
+
+async def run(web, options):
+    with replicas(1, web) as [server]:
+        texts = await read_quietly(server, web)
+        print(f"One replica, {options.callers} callers, {len(texts)} pages, {options.seconds:g} s")
+        await steady_load([server], texts, options.callers, options.seconds)
+        print(f"Two 50 MB PDFs at a time, {options.pdf_seconds:g} s")
+        await beside_large_pdfs(server, web, texts, options.pdf_seconds)
+        print("Overload")
+        await overload(server, web)
+    bounded = ("--maxmemory", "256mb", "--maxmemory-policy", "allkeys-lru")
+    with valkey_server(*bounded) as url, replicas(2, web, VALKEY_URL=url) as servers:
+        print(f"Two replicas on Valkey, {options.replica_seconds:g} s")
+        await steady_load(servers, texts, options.callers, options.replica_seconds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", help="a data set with html/*.html.gz")
+    parser.add_argument("--count", type=int, default=100, help="pages to read")
+    parser.add_argument("--callers", type=int, default=200)
+    parser.add_argument("--seconds", type=float, default=300, help="of load on one replica")
+    parser.add_argument("--replica-seconds", type=float, default=60, help="of load on two")
+    parser.add_argument("--pdf-seconds", type=float, default=30, help="of reading large PDFs")
+    options = parser.parse_args()
+    with web_apart(options.folder, options.count) as web:
+        asyncio.run(run(web, options))
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
