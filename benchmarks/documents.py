@@ -35,7 +35,7 @@ def unlabelled(body):
 
 
 async def recalls(folder):
-    """For each file that has a reference, the share of its words that we return."""
+    """For each file that has a reference, how many of its words we return, and of how many."""
     extractor, scores = Extractor(load({})), {}
     for reference in sorted((folder / "reference").glob("*.md")):
         wanted = words(reference.read_text(encoding="utf-8"))
@@ -44,7 +44,7 @@ async def recalls(folder):
             got = words(f"{document.title}\n{document.text}")
         except Unreadable:
             got = Counter()
-        scores[reference.stem] = (wanted & got).total() / wanted.total()
+        scores[reference.stem] = (wanted & got).total(), wanted.total()
     await extractor.aclose()
     return scores
 
@@ -71,9 +71,14 @@ def report(data_folder):
     folder = Path(data_folder, "documents")
     scores = asyncio.run(recalls(folder))
     for label, is_pdf in (("Office", False), ("PDF", True)):
-        kind = {name: score for name, score in scores.items() if name.endswith(".pdf") == is_pdf}
-        worst = ", ".join(f"{name} {kind[name]:.2f}" for name in sorted(kind, key=kind.get)[:3])
-        print(f"{label} word recall, {len(kind)} files: {mean(kind.values()):.3f} (worst: {worst})")
+        counts = {name: pair for name, pair in scores.items() if name.endswith(".pdf") == is_pdf}
+        each = {name: found / total for name, (found, total) in counts.items()}
+        found, total = map(sum, zip(*counts.values(), strict=True))
+        worst = ", ".join(f"{name} {each[name]:.2f}" for name in sorted(each, key=each.get)[:3])
+        print(
+            f"{label} word recall: {found / total:.3f} of all words, {mean(each.values()):.3f} "
+            f"as the mean of {len(each)} files (worst: {worst})"
+        )
     seconds, cpu, megabytes = asyncio.run(cost(hundred_pages(folder)))
     print(f"A 100-page PDF, new worker: {seconds:.2f} s, {cpu:.2f} s of CPU, {megabytes:.0f} MB")
 

@@ -19,20 +19,28 @@ _CHINESE = (
     "/FontDescriptor<</Type/FontDescriptor/FontName/STSong-Light/Flags 6>>"
     "/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 4>>>>]>>"
 )
+_GREY = (
+    "<</Subtype/Image/Width 1/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray/Length 1>>"
+    "\nstream\nx\nendstream"
+)
 
 
-def pdf(*pages):
+def pdf(*pages, scanned=False):
     """Each page is a text, or a list of `(x, y, text)`. No font is embedded."""
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for page in pages:
         lines = [(72, 600, page)] if isinstance(page, str) else page
-        stream = "\n".join(_drawn(*line) for line in lines)
+        stream = "\n".join(
+            ["q 500 0 0 600 50 50 cm /Scan Do Q" * scanned, *(_drawn(*line) for line in lines)]
+        )
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
-            f"/Resources<</Font<</L{_LATIN}/C{_CHINESE}>>>>>>",
+            f"/Resources<</Font<</L{_LATIN}/C{_CHINESE}>>"
+            f"/XObject<</Scan {3 + 2 * len(pages)} 0 R>>>>>>",
             f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
         ]
+    objects.append(_GREY)
     body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"

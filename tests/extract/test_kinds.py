@@ -54,6 +54,10 @@ async def test_text_reads_the_same_however_it_was_saved(extract, encoding, newli
     assert (await extract(text.replace("\n", newline).encode(encoding), "text/plain")).text == text
 
 
+async def test_a_log_loses_its_colour_codes_and_stray_nul(extract):
+    assert (await extract(b"\x1b[1;32mpassed\x1b[0m\0", "text/plain")).text == "passed"
+
+
 @pytest.mark.parametrize(
     ("text", "title", "rest"),
     [

@@ -1,5 +1,6 @@
 """A payload to a Document, inside a worker. Each parser is imported when it is first needed."""
 
+import re
 from dataclasses import replace
 
 from w3lib.encoding import html_to_unicode
@@ -11,6 +12,7 @@ from searchwell.models import Document, Payload
 from searchwell.text import one_line, scrub
 
 _MAX_TITLE_CHARS = 300
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def convert(job: Job) -> Document:
@@ -43,7 +45,7 @@ def convert(job: Job) -> Document:
 
 def _text_document(payload: Payload) -> Document:
     text = html_to_unicode(payload.content_type, payload.body)[1]
-    text = scrub(text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = scrub(_TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
     if kinds.is_page(payload, text):
         from searchwell.extract.page import page_document
 

@@ -65,7 +65,7 @@ def binary_format(payload: Payload) -> tuple[Kind, str] | None:
         return kind, name
     if body.startswith(_OLE) or (name == "zip" and claim == "office"):
         return "office", "docx"  # the parser says whether it is locked or damaged
-    if name is None and claim in ("html", "plain") and head.count(0) < len(head) / 100:
+    if name is None and claim in ("html", "plain") and head.count(0) <= 1 + len(head) / 100:
         return None  # text with a stray NUL
     raise Unreadable(
         f"This type of file ({name or 'unknown binary data'}) cannot be read. "

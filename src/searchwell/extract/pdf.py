@@ -11,13 +11,15 @@ from pdf_oxide import PdfDocument
 
 from searchwell.errors import Unreadable
 from searchwell.models import Document, Payload
-from searchwell.text import counted, one_line
+from searchwell.text import one_line
 
 _BATCH_PAGES = 50
-_MIN_KEPT = 0.9  # of the letters and digits that another reading of the page finds
+_MIN_KEPT = 0.9  # of the letters that the second reader finds
 _MAX_LISTED_PAGES = 20
+_SPARSE_CHARS = 600  # a scanned page may still have a stamp or a running header
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_BLANK_LINES = re.compile(r"\n\s*\n")
 _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 
 
@@ -25,11 +27,14 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
     second = _SecondReader(payload.body)
     parts: list[str] = []
     blank: list[int] = []
+    pictured: list[int] = []
     size = total = 0
     for number, total, page in _pages(payload.body):
-        text = _fullest(page, second.text(number)).strip()
+        text = _fullest(page, number, second)
         if not text:
             blank.append(number)
+        elif page and _is_mostly_pictures(page, text):
+            pictured.append(number)
         parts.append(f"--- [PDF page {number} of {total}] ---\n\n{text}".rstrip())
         size += len(parts[-1])
         if size > max_chars:
@@ -44,7 +49,7 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
         title or (heading[1] if heading else ""),
         kind="pdf",
         metadata=metadata | {"page_count": total},
-        notes=_notes(blank, total),
+        notes=_notes(blank, pictured, total),
         capped_at=max_chars if len(parts) < total else None,
     )
 
@@ -59,6 +64,7 @@ def _pages(body: bytes) -> Iterator[tuple[int, int, ParsedPage | None]]:
         keep_headers_footers=True,  # what repeats may be a table's heading
         preserve_very_small_text=True,
         continue_on_page_error=True,
+        include_complexity=True,
         quiet=True,
     )
     try:
@@ -74,27 +80,41 @@ def _pages(body: bytes) -> Iterator[tuple[int, int, ParsedPage | None]]:
         ) from error
 
 
-def _fullest(page: ParsedPage | None, other: str) -> str:
-    """The Markdown, unless it lacks text that a plainer reading has."""
-    if page is None or len(_CJK.findall(page.text)) < _MIN_KEPT * len(_CJK.findall(other)):
-        return other
-    markdown = page.markdown if _letters(page.text) else ""
-    plain = max(page.text, other, key=_letters)
-    return markdown if _letters(markdown) >= _MIN_KEPT * _letters(plain) else plain
+def _fullest(page: ParsedPage | None, number: int, second: "_SecondReader") -> str:
+    """The Markdown, with whatever it lacks of what the second reader finds."""
+    spans = second.spans(number)
+    ours = page.markdown.strip() if page and page.text.strip() else ""
+    kept, seen = _letters(ours), _letters("".join(spans))
+    if len(kept) < len(seen) / 2 or len(_CJK.findall(kept)) < _MIN_KEPT * len(_CJK.findall(seen)):
+        return _BLANK_LINES.sub("\n\n", second.text(number)).strip() or ours
+    if len(kept) < _MIN_KEPT * len(seen):
+        lost = " ".join(span.strip() for span in spans if _letters(span) not in kept)
+        return f"{ours}\n\n{lost}".strip()
+    return ours
 
 
-def _letters(text: str) -> int:
-    return len(_NOT_A_LETTER.sub("", text))
+def _letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", text)
 
 
-def _notes(blank: list[int], total: int) -> tuple[str, ...]:
+def _is_mostly_pictures(page: ParsedPage, text: str) -> bool:
+    stats = page.complexity
+    if stats is None or len(text) > _SPARSE_CHARS:
+        return False
+    return stats.full_page_image or stats.image_coverage > 1 / 3
+
+
+def _notes(blank: list[int], pictured: list[int], total: int) -> tuple[str, ...]:
     if len(blank) == total:
         return ("this PDF has no text: it is probably scanned, and OCR is not available",)
-    if not blank:
-        return ()
-    listed = ", ".join(map(str, blank[:_MAX_LISTED_PAGES]))
-    more = ", …" if len(blank) > _MAX_LISTED_PAGES else ""
-    return (f"no text on {counted(len(blank), 'page')} (blank, or scanned): {listed}{more}",)
+    said = {"no text (blank, or scanned)": blank, "mostly pictures, which are not read": pictured}
+    return tuple(f"{what}: {_listed(numbers)}" for what, numbers in said.items() if numbers)
+
+
+def _listed(numbers: list[int]) -> str:
+    shown, rest = numbers[:_MAX_LISTED_PAGES], numbers[_MAX_LISTED_PAGES:]
+    more = f" and {len(rest)} more" if rest else ""
+    return f"{'pages' if shown[1:] else 'page'} {', '.join(map(str, shown))}{more}"
 
 
 class _SecondReader:
@@ -104,21 +124,25 @@ class _SecondReader:
     """
 
     def __init__(self, body: bytes) -> None:
-        self._pdf = None
+        self._pdf: Any = None
         with suppress(Exception):
             self._pdf = PdfDocument.from_bytes(body)
 
+    def spans(self, number: int) -> list[str]:
+        """In no useful order, which is four times as quick."""
+        with suppress(Exception):
+            return [span.text for span in self._pdf.extract_spans(number - 1)]
+        return []
+
     def text(self, number: int) -> str:
         with suppress(Exception):
-            if self._pdf is not None:
-                return self._pdf.extract_text(number - 1)
+            return str(self._pdf.extract_text(number - 1))
         return ""
 
     def properties(self) -> tuple[str, dict[str, Any]]:
         found: dict[str, Any] = {}
         with suppress(Exception):
-            if self._pdf is not None:
-                found = self._pdf.xmp_metadata() or {}
+            found = self._pdf.xmp_metadata() or {}
         metadata = {
             "author": one_line(", ".join(found.get("dc_creator", [])), 300),
             "description": one_line(found.get("dc_description", ""), 1000),

@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections import Counter
-from itertools import islice, pairwise
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 
 from searchwell.text import one_line
 
 SNIPPET_CHARS = 400
-_MAX_PLACES = 200  # for each term in one file
+_LEAD_CHARS = 100  # shown before the match, at most
+_MAX_PLACES = 50  # tried in one file
 # Scripts that put no space between words, and Korean, which joins particles to them.
 _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _SEPARATORS = re.compile(r"""['’]s\b|[\s\x00-\x1f!-,/:-@\[-^`{-~、。「」『』“”‘’¿¡]+""")
-_MARKUP = re.compile(r"(?<=\])\([^()\s]*\)|--- \[PDF page \d+ of \d+\] ---")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_PAGE_MARKER = re.compile(r"--- \[PDF page \d+ of \d+\] ---")
 _DECORATION = re.compile(r"(?m)^#+ |^[|: -]+$|\*\*|```\w*")
 _FILLER = frozenset(
     re.findall(
@@ -28,7 +30,7 @@ _FILLER = frozenset(
 
 def searchable(text: str) -> str:
     """Each character of an unspaced script becomes a token, so that any run of them is a phrase."""
-    text = unicodedata.normalize("NFKC", _MARKUP.sub(" ", text))
+    text = unicodedata.normalize("NFKC", _prose(text))
     return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
 
 
@@ -51,42 +53,34 @@ def expression(terms: list[str]) -> str:
 
 def snippet(text: str, terms: list[str]) -> str:
     """The stretch of text that holds the most terms, with rare ones counting for more."""
-    text = _MARKUP.sub(" ", text)
+    text = _prose(text)
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    places, weights = [], {}
-    for term in terms:
-        stem = term[: max(4, len(term) - 3)] if term.isalpha() else term
-        starts = _starts(lowered, stem)
-        places += [(start, term) for start in starts]
-        weights[term] = 1 + 1 / max(len(starts), 1)
-    places.sort()
-    best, best_score, first = 0, 0.0, 0
-    inside: Counter[str] = Counter()
-    score = 0.0
-    for start, term in places:
-        inside[term] += 1
-        score += weights[term] * (inside[term] == 1)
-        while start - places[first][0] > SNIPPET_CHARS * 0.6:
-            left = places[first][1]
-            inside[left] -= 1
-            score -= weights[left] * (inside[left] == 0)
-            first += 1
-        if score > best_score + 1e-6:
-            best, best_score = places[first][0], score
-    return _shown(text, best)
+    stems = (term[: max(4, len(term) - 3)] if term.isalpha() else term for term in terms)
+    counts = {stem: count for stem in stems if (count := lowered.count(stem))}
+    rare_first = sorted(counts, key=counts.__getitem__)
+    places = islice(chain(*(_places(lowered, stem) for stem in rare_first)), _MAX_PLACES)
+
+    def score(place: int) -> float:
+        around = lowered[max(0, place - _LEAD_CHARS) : place + SNIPPET_CHARS - _LEAD_CHARS]
+        return sum(1 + 1 / count for stem, count in counts.items() if stem in around)
+
+    return _shown(text, max(places, key=score, default=0))
 
 
-def _starts(lowered: str, stem: str) -> list[int]:
-    found = islice(re.finditer(re.escape(stem), lowered), _MAX_PLACES)
-    starts = [match.start() for match in found]
-    if _UNSPACED_RUN.match(stem):
-        return starts
-    return [start for start in starts if not lowered[start - 1 : start].isalnum()]
+def _prose(text: str) -> str:
+    return _PAGE_MARKER.sub("", _LINK_TARGET.sub("]", text))
+
+
+def _places(lowered: str, stem: str) -> Iterator[int]:
+    place = -1
+    while (place := lowered.find(stem, place + 1)) >= 0:
+        if not lowered[place - 1 : place].isalnum() or _UNSPACED_RUN.match(stem):
+            yield place
 
 
 def _shown(text: str, at: int) -> str:
     """From the start of the sentence, if that is near."""
-    earliest = max(0, at - SNIPPET_CHARS // 4)
+    earliest = max(0, at - _LEAD_CHARS)
     ends = [found.end() for found in re.finditer(r"\n|[.!?] |。", text[earliest:at])]
     start = earliest + ends[-1] if ends else earliest and at
     shown = one_line(_DECORATION.sub("", text[start : start + 2 * SNIPPET_CHARS]), SNIPPET_CHARS)
