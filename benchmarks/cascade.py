@@ -1,0 +1,69 @@
+"""CPU that the cascade adds to a read, and what a large llms-full.txt costs."""
+
+import argparse
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import StdioServer, environment, loopback_web
+from tests.support.web import Response, article
+
+BARE = {"FAST_PATHS": "off", "RESPECT_ROBOTS": "false", "ADAPTIVE_ROUTING": "false"}
+ROBOTS = "User-agent: *\n" + "".join(f"Disallow: /private/{n}/*.php\n" for n in range(100))
+PARAGRAPH = "Gears carry torque from one shaft to another, and change its speed.\n\n"
+
+
+def cpu_ms_a_read(web, reads, settings):
+    """A small page, so that extraction does not drown the difference."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        StdioServer(environment(web, folder, **settings)) as server,
+    ):
+        calls = [("fetch_url", {"url": f"{web.url}/{number}"}) for number in range(reads + 50)]
+        server.cpu_ms_each(calls[:50])
+        each, failed = server.cpu_ms_each(calls[50:])
+        assert not failed
+        return each
+
+
+def large_file(web, megabytes):
+    body = PARAGRAPH * (20_000 // len(PARAGRAPH))
+    pages = range(megabytes * 50)
+    chunks = (f"# Page {n}\nSource: {web.url}/docs/{n}\n\n{body}".encode() for n in pages)
+    web["/llms-full.txt"] = Response(chunks, type="text/plain")
+    with tempfile.TemporaryDirectory() as folder:
+        (rules := Path(folder, "rules.json")).write_text(json.dumps({"llms_txt": ["127.0.0.1"]}))
+        with StdioServer(environment(web, folder, DOMAINS_FILE=rules)) as server:
+            calls = [("fetch_url", {"url": f"{web.url}/docs/{number}"}) for number in pages]
+            before = server.family.megabytes()
+            first, _ = server.cpu_ms_each(calls[-1:])
+            later, _ = server.cpu_ms_each(calls[:400])
+            grown = server.family.megabytes() - before
+            assert "llms-full.txt" in str(server.call("fetch_url", **calls[-1][1]))
+    print(
+        f"{megabytes} MB llms-full.txt: first page {first:.0f} ms CPU, later pages {later:.2f} ms, "
+        f"memory +{grown:.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reads", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with loopback_web([]) as web:
+        web["/robots.txt"], web["*"] = Response(ROBOTS, type="text/plain"), article(PARAGRAPH * 10)
+        rounds = [
+            [cpu_ms_a_read(web, options.reads, settings) for settings in (BARE, {})]
+            for _ in range(options.rounds)
+        ]
+        bare, full = map(statistics.median, zip(*rounds, strict=True))
+        print(f"CPU a read: {bare:.2f} ms with direct HTTP alone, {full:.2f} ms with the cascade")
+        print(f"added: {full - bare:.2f} ms")
+        for megabytes in (10, 100):
+            large_file(web, megabytes)
+
+
+if __name__ == "__main__":
+    main()
