@@ -33,7 +33,7 @@ async def test_a_dead_link_gives_its_capture_with_no_dns(archived, archive):
     assert text.startswith(f"Title: [Archived] An old page\nURL: {PAGE}\n")
     assert "[here](http://gone.example/b)" in text and "copy of 2019-03-05" in text
     query = {"url": PAGE, "output": "json", "filter": "statuscode:200", "limit": "-1"}
-    assert archive.requests[0].params == query
+    assert archive.requests[0].params.items() >= query.items()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from searchwell.errors import ServiceDown
 from searchwell.models import Query
 from searchwell.net.kiwix import Library
 from searchwell.search.kiwix import KiwixSearch
+from tests.support.programs import free_port
 from tests.support.zim import kiwix_serve, write_book
 
 
@@ -67,3 +68,10 @@ async def test_another_kind_of_server_is_named(site, reply):
     site["*"] = reply
     with pytest.raises(ServiceDown, match="KIWIX_URL"):
         await search(site.url, "gear")
+
+
+async def test_an_address_stays_local_when_kiwix_is_down(connect, site):
+    down = f"http://127.0.0.1:{free_port()}"
+    async with connect(KIWIX_URL=down, FIRECRAWL_URL=site.url) as agent:
+        assert "KIWIX_URL" in await agent.error("fetch_url", url="https://kiwix.alt/manual/a")
+    assert not site.requests

@@ -1,4 +1,4 @@
-"""Puts the configured sources in order."""
+"""Puts the configured sources in order. One that is off by default is imported on demand."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
@@ -17,16 +17,12 @@ from searchwell.read.robots import Robots
 from searchwell.read.routing import Router
 from searchwell.read.source import Source
 from searchwell.read.sources.browser import browser_source
-from searchwell.read.sources.crawl4ai import Crawl4ai
 from searchwell.read.sources.direct import Direct
-from searchwell.read.sources.firecrawl import Firecrawl
 from searchwell.read.sources.github.api import Api
 from searchwell.read.sources.github.source import GitHub
-from searchwell.read.sources.kiwix import Kiwix
 from searchwell.read.sources.llms.shelf import Shelf
 from searchwell.read.sources.llms.source import LlmsFull
 from searchwell.read.sources.scraper import Scraper
-from searchwell.read.sources.wayback import Wayback
 from searchwell.settings import Settings
 from searchwell.store.base import Store
 
@@ -88,6 +84,8 @@ def _fast_paths(
     if "llms" in settings.fast_paths:
         yield _closing(stack, LlmsFull(egress, extractor, Shelf(settings.cache_dir), records))
     if settings.kiwix_url:
+        from searchwell.read.sources.kiwix import Kiwix
+
         library = _closing(stack, Library(settings.kiwix_url))
         yield Kiwix(library, extractor, mirrors="kiwix" in settings.fast_paths)
 
@@ -104,6 +102,8 @@ def _tiers(
     if browser := browser_source(settings, stack, egress):
         yield browser
     if settings.wayback_enabled:
+        from searchwell.read.sources.wayback import Wayback
+
         archive = Service(
             "The Wayback Machine",
             settings.wayback_url,
@@ -118,8 +118,12 @@ def _tiers(
 
 def _scrapers(settings: Settings, stack: AsyncExitStack, egress: Egress) -> Iterator[Scraper]:
     if url := settings.firecrawl_url:
+        from searchwell.read.sources.firecrawl import Firecrawl
+
         yield Firecrawl(_service("Firecrawl", url, settings.firecrawl_api_key, stack), egress)
     if url := settings.crawl4ai_url:
+        from searchwell.read.sources.crawl4ai import Crawl4ai
+
         yield Crawl4ai(_service("Crawl4AI", url, settings.crawl4ai_api_token, stack), egress)
 
 

@@ -20,7 +20,7 @@ _WALL_TEXT = re.compile(
 )
 _MAX_SHELL_CHARS = 200
 _PLACEHOLDER = re.compile(
-    r"^\W*(loading|please wait)\W*$|(enable|turn on|requires?|without) javascript"
+    r"^\W*(loading|please wait)\W*$|(enable|turn on|requires?|work (properly )?without) javascript"
     r"|javascript (is (required|disabled|not available)|enabled)",
     re.IGNORECASE,
 )

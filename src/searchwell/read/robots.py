@@ -28,6 +28,7 @@ RETRY_SECONDS = 300
 _KEEP_SECONDS = 86_400
 _WAIT_SECONDS = 4
 _MAX_PARSED = 256
+_MAX_PARSED_CHARS = 2_000_000
 _AGENT = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*", re.IGNORECASE)
 
 
@@ -69,9 +70,13 @@ class Robots:
         file = await self._files.get(key, lambda: self._download(url, request))
         rules = await asyncio.to_thread(_parse, file.text, self._token) if file.text else None
         self._parsed[url.origin] = file, rules
-        if len(self._parsed) > _MAX_PARSED:
+        while self._holds_too_much():
             self._parsed.popitem(last=False)
         return file, rules
+
+    def _holds_too_much(self) -> bool:
+        chars = sum(len(file.text or "") for file, _ in self._parsed.values())
+        return len(self._parsed) > _MAX_PARSED or chars > _MAX_PARSED_CHARS
 
     async def _download(self, url: Url, request: Request) -> _File:
         text = None

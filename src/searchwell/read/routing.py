@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 
 from searchwell.errors import BadStatus, ServiceDown, Unavailable
 from searchwell.extract import kinds
+from searchwell.net import kiwix
 from searchwell.read import turns
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.record import TIERS
@@ -44,6 +45,8 @@ class Router:
                 yield source, turns.share(_fallbacks(tiers) + 1)
                 if trail.hit:
                     return
+        if request.url.host == kiwix.HOST and trail.failures:  # the web must not hear of it
+            return
         if self._robots:
             await self._robots.check(request.url, request)
         live = [tier.name for tier in tiers if tier.name in TIERS]

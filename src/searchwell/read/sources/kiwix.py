@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from searchwell.errors import BadArgument, SearchwellError, Unavailable
+from searchwell.errors import BadArgument
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.kiwix import HOST, Book, Entry, Library, address
@@ -36,12 +36,8 @@ class Kiwix:
         return request.url.host == HOST or (self._mirrors and _mirrored(request.url) is not None)
 
     async def fetch(self, request: Request) -> Copy | None:
-        if page := _mirrored(request.url):
-            return await self._mirror(page, request.url)
-        try:
-            return await self._own(request.url)
-        except Unavailable as failure:  # no other source has it, or should see the address
-            raise SearchwellError(str(failure), quote=failure.quote) from failure
+        page = _mirrored(request.url)
+        return await (self._mirror(page, request.url) if page else self._own(request.url))
 
     async def _mirror(self, page: _Mirrored, url: Url) -> Copy | None:
         books = [book for book in await self._library.books() if book.name.startswith(page.books)]

@@ -40,7 +40,8 @@ class Scraper:
         url = urls.try_parse(page.final_url or request.url.href)
         if url is None:
             raise Unavailable(f"{self.service.name} ended at something other than a web page.")
-        if hops := (url.href,) if url != request.url else ():
+        hops = () if url == request.url else (url.href,)
+        if hops:
             request.check(url)
             await self._egress.vet(url)
         body = scrub(page.html or "").encode()

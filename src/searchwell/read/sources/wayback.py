@@ -19,6 +19,7 @@ from searchwell.urls import Url
 
 _INTERNAL_ENDINGS = (".internal", ".local", ".localhost", ".lan", ".corp", ".home", ".home.arpa")
 _RATE_LIMIT_SECONDS = 60
+_NEWEST_GOOD = {"filter": "statuscode:200", "limit": "-1", "fastLatest": "true"}
 
 
 class _Rows(RootModel[list[list[str]]], defer_build=True):
@@ -70,7 +71,7 @@ class Wayback:
     async def _newest(self, url: Url) -> tuple[datetime, Url] | None:
         # The index reads a final star as "every page under this one".
         exact = url.href.replace("*", "%2A")
-        query = {"url": exact, "output": "json", "filter": "statuscode:200", "limit": "-1"}
+        query = {"url": exact, "output": "json", **_NEWEST_GOOD}
         reply = await self._service.request("GET", "/cdx/search/cdx", params=query)
         self._check(reply)
         rows = reply.parse(_Rows).root if reply.body.strip() else []
