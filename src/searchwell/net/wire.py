@@ -1,5 +1,6 @@
 """What both kinds of client share: trust, bounded bodies, and names for failures."""
 
+import io
 import ssl
 from functools import cache
 from typing import NamedTuple
@@ -36,13 +37,12 @@ async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:
     declared = response.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > max_bytes:
         return None
-    chunks, size = [], 0
+    body = io.BytesIO()  # one block goes back to the system; a list of chunks would not
     async for chunk in response.aiter_bytes():
-        size += len(chunk)
-        if size > max_bytes:
+        if body.tell() + len(chunk) > max_bytes:
             return None
-        chunks.append(chunk)
-    return b"".join(chunks)
+        body.write(chunk)
+    return body.getvalue()
 
 
 def is_untrusted_certificate(error: BaseException) -> bool:

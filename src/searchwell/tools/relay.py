@@ -82,7 +82,8 @@ def searxng_read_url(core: Core) -> Tool[ReadArguments]:
         if document.image:
             return pages.image_answer(document)
         # This layout has no header, so the title is the text's first heading.
-        heading = f"# {document.title}\n\n" if document.title else ""
+        # A PDF starts with its page marker, and its pages keep their own headings.
+        heading = f"# {document.title}\n\n" if document.title and document.kind != "pdf" else ""
         window = views.window(heading + document.text, arguments.start_index, arguments.max_chars)
         text = pages.with_notices(document, window, "searxng_read_url")
         return pages.window_answer(text, arguments.url, window)
