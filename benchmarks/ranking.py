@@ -167,6 +167,7 @@ async def report_cpu(ranker, queries, papers):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--all", action="store_true", help="every XQuAD question, not the sample")
     parser.add_argument("--only", choices=("quality", "cpu"))
     arguments = parser.parse_args()
     settings = load(os.environ)
@@ -181,17 +182,17 @@ async def main():
         await report_results(ranker, queries)
         print()
         row("Answer in 2,000 characters", "whole text", "opening", "BM25", "Searchwell")
-        await report_passages("qasper", papers, rankers, [("  sample", lambda q: q["sample"])])
+        await report_passages("qasper", papers, rankers)
         for path in sorted(sets.glob("xquad_*.jsonl")):
             await report_passages(
-                path.stem, [q for q in questions_in(path) if q["sample"]], rankers
+                path.stem, [q for q in questions_in(path) if q["sample"] or arguments.all], rankers
             )
         questions = await page_questions(arguments.data / "pages", settings)
         places = sorted({question["place"] for question in questions})
         parts = [(f"  {place}", lambda q, place=place: q["place"] == place) for place in places]
         await report_passages("pages, model-labelled", questions, rankers, parts)
     if arguments.only != "quality":
-        await report_cpu(ranker, queries, [q for q in papers if q["sample"]])
+        await report_cpu(ranker, queries, papers)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
 """The chunks of a document in BM25's order, of which a reranker sees the first few."""
 
-import math
 from collections.abc import Sequence
 
 from searchwell.rank import bm25
 from searchwell.rank.chunks import split, wording
 from searchwell.rank.passages import Passage, pack
 
-RERANKED = 24
-_PRIOR = 1.0
+RERANKED = 32
+_NEIGHBOUR = 0.25  # an answer often stands next to the words that were asked for
+_PRIOR = 4  # logits, for the best BM25 score
 
 
 class Shortlist:
@@ -16,13 +16,17 @@ class Shortlist:
         self._text, self._max_chars = text, max_chars
         self._chunks = split(text, max_chars)
         texts = [wording(f"{c.heading}\n{c.table_header}\n{c.text}") for c in self._chunks]
-        scores = bm25.scores(question, texts)
-        self._order = sorted(range(len(texts)), key=lambda index: -scores[index])
-        self.texts = [texts[index] for index in self._order[:RERANKED]]
+        own = [0, *bm25.scores(question, texts), 0]
+        self._scores = [own[n + 1] + _NEIGHBOUR * (own[n] + own[n + 2]) for n in range(len(texts))]
+        self._order = sorted(range(len(texts)), key=lambda index: -self._scores[index])
+        self.texts = [" ".join(texts[index].split()) for index in self._order[:RERANKED]]
 
     def best(self, logits: Sequence[float] | None) -> list[Passage]:
         """`logits` are those of `texts`."""
-        scores = [logit - _PRIOR * math.log(rank) for rank, logit in enumerate(logits or (), 1)]
-        places = sorted(range(len(scores)), key=lambda place: -scores[place])
-        order = [self._order[place] for place in places] + self._order[len(places) :]
+        top = max(self._scores, default=0) or 1
+        scores = {
+            index: logit + _PRIOR * self._scores[index] / top
+            for index, logit in zip(self._order, logits or (), strict=False)
+        }
+        order = sorted(scores, key=lambda index: -scores[index]) + self._order[len(scores) :]
         return pack(self._text, self._chunks, order, self._max_chars)
