@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from filelock import FileLock
+from filelock import lock_descriptor
 
 from benchmarks.harness import StdioServer
 from searchwell.errors import BadSetting
@@ -165,7 +165,8 @@ def test_with_a_full_disk_no_reply_and_no_later_query_leaves(environment, searxn
 
 async def test_a_writer_that_keeps_the_lock_fails_calls_until_it_lets_go(connect, trail, caplog):
     async with connect(AUDIT_LOG_FILE=trail) as agent:
-        with FileLock(trail.with_name(".audit.jsonl.lock")):
+        with trail.with_name(".audit.jsonl.head").open("r+b") as head:
+            lock_descriptor(head.fileno())
             assert "AUDIT_LOG_FILE" in await agent.error("search", query="x")
         await agent.call("search", query="x")
     assert "search failed" in caplog.messages

@@ -37,7 +37,7 @@ class LogSink(Sink):
         line |= {key: fields[key] for key in (("error",) if failed else facts) if key in fields}
         line |= {
             "identity": call.identity,
-            "session_id": event.telemetry.safe(call.session_id),
+            "session_id": call.session_id,
             "tool": fields["tool"],
             "duration_ms": round(event.seconds * 1000),
             "request_id": call.request_id,

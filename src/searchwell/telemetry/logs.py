@@ -11,6 +11,7 @@ from searchwell.redaction import Redactor
 
 _LEVELS = {"debug": 10, "info": 20, "warn": 30, "warning": 30, "error": 40, "off": 100}
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
+_OUR_IDS = ("request_id", "trace_id", "audit_head")
 _BARE = re.compile(r"[!#-<>-\[\]-~]+")
 # JSON leaves these as they are, yet terminals and log readers act on them.
 _STILL_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -33,7 +34,7 @@ class _Formatter(logging.Formatter):
             "time": timestamp(),
             "level": "WARN" if record.levelno == logging.WARNING else record.levelname,
             "msg": self._redactor.text(record.getMessage()),
-            **{key: self._redactor.value(value) for key, value in fields.items()},
+            **{k: v if k in _OUR_IDS else self._redactor.value(v) for k, v in fields.items()},
         }
         if self._json:
             return _as_json(line)

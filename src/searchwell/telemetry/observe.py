@@ -11,7 +11,7 @@ service   service, path                        status
 cache     namespace                            outcome: hit, miss, refresh, error, unavailable
 
 `rerank`, `expand_query` and `summarize_llm` mark those steps; no sink depends on their fields.
-An event that failed also has `error` and `error_type`. Every field is redacted and bounded.
+An event that failed also has `error` and `error_type`. Outside text is redacted and bounded.
 """
 
 import logging
@@ -27,6 +27,9 @@ from searchwell.redaction import Redactor
 from searchwell.telemetry.bounds import bounded
 
 log = logging.getLogger(__name__)
+
+# No outside text gets into these, so they are spared the search for secrets.
+_OUR_WORDS = frozenset(["kind", "namespace", "outcome", "reply_sha256", "source", "tool_kind"])
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
@@ -57,9 +60,9 @@ class Event:
         self.span: Any = None  # when tracing
 
     def set(self, **fields: Any) -> None:
-        safe = self.telemetry.safe
         for name, value in fields.items():
-            self.fields[name] = value if value is None or isinstance(value, int) else safe(value)
+            plain = name in _OUR_WORDS or value is None or isinstance(value, int)
+            self.fields[name] = value if plain else self.telemetry.safe(value)
 
     def fail(self, error: BaseException) -> None:
         text = error.in_full() if isinstance(error, SearchwellError) else str(error)
@@ -115,6 +118,8 @@ class Telemetry:
     def observe(self, name: str, call: Call, /, **fields: Any) -> Event:
         event = Event(name, call, self)
         event.set(**fields)
+        if event.parent is None:  # a stateless caller makes up its own
+            call.session_id = self.safe(call.session_id)
         return event
 
     def safe(self, value: Any) -> Any:

@@ -128,8 +128,7 @@ def _attributes(event: Event) -> dict[str, Any]:
     """The plain fields. Half an emoji, or a huge number, would cost the whole batch."""
     fields = event.fields | {"request_id": event.call.request_id}
     if event.name == "tool":
-        session = event.telemetry.safe(event.call.session_id)
-        fields |= {"identity": event.call.identity, "session_id": session}
+        fields |= {"identity": event.call.identity, "session_id": event.call.session_id}
     return {
         key: scrub(value) if isinstance(value, str) else value
         for key, value in fields.items()

@@ -92,18 +92,18 @@ def _opened(trail: Trail) -> Head:
 
 
 def _describe(event: Event) -> dict[str, Any]:
-    call, fields, safe = event.call, event.fields, event.telemetry.safe
+    call, fields = event.call, event.fields
     hosts = sorted(host for host in call.hosts if len(host) <= _LONGEST_DNS_NAME)
     if len(hosts) > MAX_HOSTS:
         hosts[MAX_HOSTS:] = [f"…[{len(hosts) - MAX_HOSTS} more hosts]"]
     return {
         "time": timestamp(),
         "identity": call.identity,
-        "session": safe(call.session_id),
+        "session": call.session_id,
         "request_id": call.request_id,
         "tool": fields["tool"],
         "arguments": fields["arguments"],
-        "hosts": safe(hosts),
+        "hosts": event.telemetry.safe(hosts),
         "outcome": _OUTCOMES.get(fields.get("error_type"), "error"),
         "duration_ms": round(event.seconds * 1000),
         **{key: fields[key] for key in ("error", "reply_sha256") if key in fields},

@@ -2,13 +2,14 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import lock_descriptor, unlock_descriptor
 
 from searchwell.keys import SigningKey
 from searchwell.telemetry.audit.record import MAX_LINE_CHARS, Head, Record, is_torn, seal
@@ -23,9 +24,8 @@ class Trail:
 
     def __init__(self, path: Path, key: SigningKey) -> None:
         self.path, self._key = path, key
-        # Hidden, so that a pattern for the rotated files matches neither.
         real = path.resolve()
-        self._lock = FileLock(real.parent / f".{real.name}.lock")
+        # It is the lock too. Hidden, so that no pattern for the rotated files matches it.
         self._head_path = real.parent / f".{real.name}.head"
 
     def head(self) -> Head:
@@ -48,13 +48,26 @@ class Trail:
     @contextmanager
     def _turn(self, wait: float) -> Iterator[tuple[FileIO, FileIO, Head]]:
         with (
-            self._lock.acquire(wait, poll_interval=0.001),
-            FileIO(self.path, "a+", opener=_private) as file,
             FileIO(self._head_path, "r+", opener=_private) as head_file,
+            _locked(head_file, wait),
+            FileIO(self.path, "a+", opener=_private) as file,
         ):
             # The kept head is the later after a rotation; the file's, after a badly timed kill.
             kept = Head.parse(head_file.read(100).decode("latin-1").partition("\n")[0]) or Head()
             yield file, head_file, max(kept, _last_head(file), key=lambda head: head.seq)
+
+
+@contextmanager
+def _locked(file: FileIO, wait: float) -> Iterator[None]:
+    give_up = time.monotonic() + wait
+    while not lock_descriptor(file.fileno(), blocking=False):
+        if time.monotonic() > give_up:
+            raise OSError("another process keeps it locked")
+        time.sleep(0.001)
+    try:
+        yield
+    finally:
+        unlock_descriptor(file.fileno())
 
 
 def _private(path: str, flags: int) -> int:
