@@ -31,7 +31,9 @@ def main(folder):
 
             def read(number):
                 began = time.perf_counter()
-                failed = server.call("fetch_url", url=f"{web.url}/{number}").get("isError")
+                reply = server.call("fetch_url", url=f"{web.url}/{number}")
+                if failed := reply.get("isError"):
+                    print(f"page {number}: {reply['content']}", file=sys.stderr)
                 return time.perf_counter() - began, bool(failed)
 
             first, _ = read(0)
