@@ -81,7 +81,7 @@ async def open_app(
         ollama = Ollama(settings, settings.ollama_url) if settings.ollama_url else None
         if ollama:
             stack.push_async_callback(ollama.service.aclose)
-        library = _library(settings, stack, extractor)
+        library = open_library(settings, stack, extractor)
         if library and serving:
             library.start()
         searcher = Searcher(
@@ -102,7 +102,7 @@ async def open_app(
         yield App(settings, core, extractor, library, store, telemetry, key)
 
 
-def _library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:
+def open_library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:
     if not settings.local_sources:
         return None
     index_dir = settings.cache_dir / "index"

@@ -2,6 +2,7 @@ import pytest
 
 from searchwell.errors import BadSetting
 from searchwell.settings import load
+from tests.settings.page import PAGE, page
 
 
 @pytest.mark.parametrize(
@@ -52,3 +53,7 @@ def test_the_banner_masks_secrets(cli, searxng):
     assert all(line.startswith("#") for line in log.splitlines())
     assert "[set]" in log
     assert "-secret" not in log
+
+
+def test_the_settings_page_is_in_step():
+    assert PAGE.read_text(encoding="utf-8") == page(), "run: python -m tests.settings.page"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import httpx2
 
-from searchwell.errors import Unreadable
+from searchwell.errors import BadSetting, Unreadable
 
 REDIRECTS = (301, 302, 303, 307, 308)
 TRUST_ADVICE = (
@@ -29,7 +29,12 @@ class Limit(NamedTuple):
 @cache
 def tls_context() -> ssl.SSLContext:
     """The system's trust store, or SSL_CERT_FILE. Loading it is slow, so it is done once."""
-    return httpx2.create_ssl_context()
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise BadSetting(
+            f"SSL_CERT_FILE cannot be loaded: {error}. Point it at a PEM file of certificates."
+        ) from error
 
 
 async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:

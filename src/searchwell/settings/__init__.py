@@ -1,6 +1,7 @@
 """Settings, read from the environment. Each is declared once, in the file of its group."""
 
 from collections.abc import Iterator, Mapping
+from typing import get_args
 from urllib.parse import unquote, urlsplit
 
 from pydantic import SecretStr, ValidationError
@@ -19,6 +20,7 @@ from searchwell.settings.searching import Searching
 from searchwell.settings.serving import Serving
 from searchwell.settings.storing import Storing
 from searchwell.settings.summarising import Summarising
+from searchwell.settings.tokens import TokenTable
 
 
 class Settings(
@@ -39,6 +41,10 @@ class Settings(
 
     def was_given(self, name: str) -> bool:
         return name in self._given
+
+    @classmethod
+    def is_secret(cls, name: str) -> bool:
+        return _holds_secret(cls.model_fields[name].annotation)
 
     @property
     def agent(self) -> str:
@@ -65,6 +71,11 @@ class Settings(
                     yield from {secret, unquote(secret)}
         for header in self.otlp_headers.values():
             yield from {header, header.rpartition(" ")[2]}
+
+
+def _holds_secret(annotation: object) -> bool:
+    secret = annotation is SecretStr or annotation is TokenTable
+    return secret or any(map(_holds_secret, get_args(annotation)))
 
 
 def load(environ: Mapping[str, str]) -> Settings:

@@ -1,9 +1,6 @@
 """The settings that a server starts with, for its operator to read."""
 
 from collections.abc import Mapping
-from typing import get_args
-
-from pydantic import SecretStr
 
 from searchwell import __version__
 from searchwell.redaction import mask_credentials
@@ -16,7 +13,7 @@ def banner(settings: Settings, facts: Mapping[str, str]) -> str:
     rows = dict(facts)
     for name, field in reversed(Settings.model_fields.items()):
         if field.title or name in settings.model_fields_set:
-            secret = SecretStr in (field.annotation, *get_args(field.annotation))
+            secret = Settings.is_secret(name)
             rows[field.title or name.upper()] = _shown(getattr(settings, name), secret=secret)
     width = max(map(len, rows))
     lines = [f"{settings.profile.server_name} {__version__}"]

@@ -1,0 +1,201 @@
+"""What `doctor` checks. Each check is a real call, and stands or falls alone."""
+
+import asyncio
+import ssl
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from searchwell.app import open_library
+from searchwell.domains import Domains
+from searchwell.errors import BadSetting, SearchwellError
+from searchwell.extract.extractor import Extractor
+from searchwell.keys import signing_key
+from searchwell.models import Payload, Query
+from searchwell.net import wire
+from searchwell.net.egress import Egress
+from searchwell.net.ollama import Ollama
+from searchwell.rank.ranker import Ranker
+from searchwell.read.build import service_probes
+from searchwell.read.sources.browser import browser_source
+from searchwell.redaction import Redactor
+from searchwell.search.backends import Backends
+from searchwell.search.searxng import Searxng
+from searchwell.settings import Settings
+from searchwell.store.sqlite import SqliteStore
+from searchwell.store.valkey import check_valkey
+from searchwell.text import counted, one_line
+
+Check = Callable[[], Awaitable[str]]
+
+_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    name: str
+    outcome: Literal["ok", "absent", "failed"]
+    detail: str
+
+
+async def examine(settings: Settings) -> list[Finding]:
+    redact = Redactor(settings.secrets()).text
+
+    async def run(name: str, check: Check) -> Finding:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                return Finding(name, "ok", redact(one_line(await check())))
+        except SearchwellError as error:
+            problem = error.in_full()
+        except TimeoutError:
+            problem = f"No answer within {_SECONDS} s. Check that it is running."
+        except (OSError, ImportError) as error:
+            problem = f"{error}. Mend the other failures first, or install the missing extra."
+        # A profile only guesses at these, and they have built-in counterparts.
+        if name in ("Firecrawl", "Valkey") and not settings.was_given(f"{name.lower()}_url"):
+            return Finding(name, "absent", "Not at its default address, so it is passed over.")
+        return Finding(name, "failed", redact(one_line(problem)))
+
+    async with AsyncExitStack() as stack:
+        return [await run(name, check) for name, check in _checks(settings, stack)]
+
+
+def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Check]]:
+    def blocking(check: Callable[[Settings], str]) -> Check:
+        return partial(asyncio.to_thread, check, settings)
+
+    extractor = Extractor(settings)
+    stack.push_async_callback(extractor.aclose)
+    yield "Trust store", blocking(_trust_store)
+    yield "Data folder", partial(_data_folder, settings)
+    yield "Domain rules", blocking(_domain_rules)
+    yield "Parser", partial(_parser, extractor)
+    yield "Search", partial(_search, settings, stack, extractor)
+    if settings.reranker_url and settings.was_given("reranker_url"):
+        yield "Reranker", partial(_ranker, settings, stack, rerank_model="off")
+    yield "Model", partial(_ranker, settings, stack, reranker_url=None)
+    yield "Browser", partial(_browser, settings, stack)
+    yield from service_probes(settings, stack).items()
+    if settings.ollama_url:
+        ollama = Ollama(settings, settings.ollama_url)
+        stack.push_async_callback(ollama.service.aclose)
+        yield "Ollama", ollama.check
+    if settings.valkey_url:
+        yield "Valkey", partial(check_valkey, settings.valkey_url)
+    if settings.fence_signing_key_file:
+        yield "Signing key", blocking(lambda _: f"fingerprint {signing_key(settings).fingerprint}")
+    if settings.mcp_port or settings.mcp_auth_token_file:
+        yield "Tokens", blocking(_tokens)
+    yield from _reporting(settings)
+
+
+def _reporting(settings: Settings) -> Iterator[tuple[str, Check]]:
+    """Imported late, so that a missing extra is one failed check."""
+
+    async def issuer(url: str) -> str:
+        from searchwell.server.oauth import check_issuer
+
+        return await check_issuer(url)
+
+    async def audit() -> str:
+        from searchwell.telemetry.audit.sink import check_audit
+
+        assert settings.audit_log_file
+        return await check_audit(settings.audit_log_file, signing_key(settings))
+
+    async def nats() -> str:
+        from searchwell.telemetry.nats_publisher import check_nats
+
+        return await check_nats(settings)
+
+    async def collector() -> str:
+        from searchwell.telemetry.otel import check_collector
+
+        return await check_collector(settings)
+
+    if settings.mcp_oauth_issuer:
+        yield "OAuth issuer", partial(issuer, settings.mcp_oauth_issuer)
+    if settings.audit_log_file:
+        yield "Audit trail", audit
+    if settings.nats_url:
+        yield "NATS", nats
+    if settings.otel_exporter_otlp_endpoint:
+        yield "OTLP collector", collector
+
+
+def _trust_store(_: Settings) -> str:
+    context = wire.tls_context()
+    if type(context) is not ssl.SSLContext:  # macOS and Windows verify for us
+        return "the system's"
+    if count := context.cert_store_stats()["x509_ca"]:
+        return counted(count, "certificate authority", "certificate authorities")
+    folder = ssl.get_default_verify_paths().capath
+    if folder and any(Path(folder).iterdir()):
+        return folder
+    raise BadSetting("It is empty. Install ca-certificates, or set SSL_CERT_FILE.")
+
+
+async def _data_folder(settings: Settings) -> str:
+    folder = settings.cache_dir
+    if settings.profile.local_store == "memory" and not settings.searchwell_data_dir:
+        return "not needed for the cache, which is in memory"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise BadSetting(
+            f"{folder}: {error.strerror}. Point SEARCHWELL_DATA_DIR at a writable folder."
+        ) from error
+    if settings.profile.local_store == "sqlite":
+        store = SqliteStore(folder / "store.sqlite3", max_entries=1, max_bytes=1)
+        try:
+            await store.usage("")
+        finally:
+            await store.aclose()
+    return str(folder)
+
+
+def _domain_rules(settings: Settings) -> str:
+    profiles = Domains(settings.domains_file).profiles()
+    return f"{settings.domains_file}, with {counted(len(profiles), 'profile')}"
+
+
+def _tokens(settings: Settings) -> str:
+    from searchwell.server.tokens import check_tokens
+
+    return check_tokens(settings)
+
+
+async def _parser(extractor: Extractor) -> str:
+    page = await extractor.extract(Payload("https://a.example/", b"<p>Hello</p>", "text/html"))
+    return f"a worker read a test page as {page.text!r}"
+
+
+async def _search(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> str:
+    backends = Backends(settings, stack, open_library(settings, stack, extractor))
+    if backends.searxng is None:  # no test query goes to a public engine
+        return backends.describe()
+    found = await Searxng(backends.searxng).search(Query("searxng"))
+    if found.failed_engines and not found.results:
+        raise BadSetting(
+            "Every engine failed. Enable others in SearXNG.", quote=found.failed_engines
+        )
+    return f"{backends.describe()} gave {counted(len(found.results), 'result')}"
+
+
+async def _ranker(settings: Settings, stack: AsyncExitStack, **without: str | None) -> str:
+    ranker = Ranker(settings.model_copy(update=without), serving=False)
+    stack.push_async_callback(ranker.aclose)
+    return await ranker.check()
+
+
+async def _browser(settings: Settings, stack: AsyncExitStack) -> str:
+    if browser := browser_source(settings, stack, Egress(settings)):
+        return await browser.check()
+    if settings.browser_enabled is False:
+        return "off"
+    return "off; script-built pages need Chromium and the `browser` extra"

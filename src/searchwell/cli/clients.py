@@ -1,0 +1,103 @@
+"""A ready configuration for each MCP client. Secrets appear only as placeholders."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from searchwell.redaction import mask_credentials
+from searchwell.settings import Settings
+from searchwell.settings.serving import Serving
+
+Configuration = tuple[str, str]  # where it goes, and its text
+
+_TOKEN = "YOUR_TOKEN"
+_BEARER = f"Bearer {_TOKEN}"
+# Not the `searchwell` script, which a desktop client's PATH would not find.
+_ARGUMENTS = ["-P", "-m", "searchwell"]
+
+
+def _origin(settings: Settings) -> str:
+    return f"http://localhost:{settings.mcp_port or 8080}"
+
+
+def _process(settings: Settings) -> dict[str, Any]:
+    """The command that starts this installation, with the settings now in force."""
+    given = [n for n in Settings.model_fields if settings.was_given(n)]
+    env = {
+        name.upper(): f"YOUR_{name.upper()}" if Settings.is_secret(name) else _shown(settings, name)
+        for name in given
+        if name not in Serving.model_fields
+    }
+    return {"command": sys.executable, "args": _ARGUMENTS, "env": env}
+
+
+def _shown(settings: Settings, name: str) -> str:
+    value = getattr(settings, name)
+    items = value if isinstance(value, tuple) else (value,)
+    if items and all(isinstance(item, os.PathLike) for item in items):
+        return ",".join(str(item.absolute()) for item in items)  # a client starts it elsewhere
+    return mask_credentials(os.environ[name.upper()].strip())
+
+
+def _entry(settings: Settings, http_type: str | None = "http") -> dict[str, Any]:
+    if not settings.mcp_port:
+        return _process(settings)
+    remote = {"url": f"{_origin(settings)}/mcp", "headers": {"Authorization": _BEARER}}
+    return {"type": http_type, **remote} if http_type else remote
+
+
+def _json(section: str, entry: dict[str, Any]) -> str:
+    return json.dumps({section: {"searchwell": entry}}, indent=2)
+
+
+def _claude_code(settings: Settings) -> Configuration:
+    words = ["claude", "mcp", "add-json", "searchwell", json.dumps(_entry(settings))]
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return "Run this:", quote(words)
+
+
+def _claude_desktop(settings: Settings) -> Configuration:
+    return "Add to claude_desktop_config.json:", _json("mcpServers", _process(settings))
+
+
+def _cursor(settings: Settings) -> Configuration:
+    return "Add to ~/.cursor/mcp.json:", _json("mcpServers", _entry(settings, None))
+
+
+def _vscode(settings: Settings) -> Configuration:
+    return "Add to .vscode/mcp.json:", _json("servers", {"type": "stdio", **_entry(settings)})
+
+
+def _librechat(settings: Settings) -> Configuration:
+    # JSON values are valid YAML, and need no quoting rules of their own.
+    entry = {"type": "stdio", **_entry(settings, "streamable-http"), "timeout": 60000}
+    lines = ["mcpServers:", "  searchwell:"]
+    lines += (f"    {key}: {json.dumps(value)}" for key, value in entry.items())
+    if settings.mcp_port:
+        lines += ["mcpSettings:", f'  allowedAddresses: ["localhost:{settings.mcp_port}"]']
+    return "Add to librechat.yaml:", "\n".join(lines)
+
+
+def _open_webui(settings: Settings) -> Configuration:
+    lines = ["ENABLE_WEB_SEARCH=true"]
+    for part, route in (("SEARCH", "search"), ("LOADER", "load")):
+        lines += [
+            f"WEB_{part}_ENGINE=external",
+            f"EXTERNAL_WEB_{part}_URL={_origin(settings)}/openwebui/{route}",
+            f"EXTERNAL_WEB_{part}_API_KEY={_TOKEN}",
+        ]
+    return "Serve with MCP_PORT, and set these in Open WebUI's environment:", "\n".join(lines)
+
+
+CLIENTS: dict[str, Callable[[Settings], Configuration]] = {
+    "claude-code": _claude_code,
+    "claude-desktop": _claude_desktop,
+    "cursor": _cursor,
+    "vscode": _vscode,
+    "librechat": _librechat,
+    "open-webui": _open_webui,
+}

@@ -1,0 +1,39 @@
+import asyncio
+import re
+
+import click
+
+from searchwell.cli.checks import examine
+from searchwell.cli.clients import CLIENTS
+from searchwell.cli.output import json_option, show_json
+from searchwell.cli.running import configured
+
+_COLOURS = {"ok": "green", "absent": "yellow", "failed": "red"}
+
+
+@click.command()
+@click.option("--client", metavar="NAME", help=f"Print a configuration for: {', '.join(CLIENTS)}.")
+@json_option
+def command(client: str | None, as_json: bool) -> None:
+    """Check the set-up with real calls, or print a client's configuration."""
+    settings = configured()
+    if client is not None:
+        known = {_letters(name): make for name, make in CLIENTS.items()}
+        if _letters(client) not in known:
+            raise click.BadParameter(f"use one of {', '.join(CLIENTS)}.", param_hint="--client")
+        where, text = known[_letters(client)](settings)
+        click.echo(where, err=True)
+        click.echo(text)
+        return
+    findings = asyncio.run(examine(settings))
+    if as_json:
+        show_json(findings)
+    else:
+        for finding in findings:
+            outcome = click.style(f"{finding.outcome:<7}", fg=_COLOURS[finding.outcome])
+            click.echo(f"{outcome}{finding.name:<16}{finding.detail}")
+    raise SystemExit(int(any(finding.outcome == "failed" for finding in findings)))
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z]", "", name.lower())
