@@ -69,7 +69,8 @@ def supported(facts: Sequence[str], title: str, text: str) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(terms(text)) - _FILLER
+    """Cut to six letters, which forgives the endings of most languages."""
+    return {term[:6] if term.isalpha() else term for term in terms(text) if term not in _FILLER}
 
 
 def _numbers(text: str) -> set[str]:

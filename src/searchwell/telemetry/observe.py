@@ -7,10 +7,11 @@ search    query, profile, expand, time_range,  result_count, sources, rerank_app
 read      url, prefer_fit                      source, title, text_len
 source    source, url                          outcome: hit, miss, skipped, skipped_robots; reason
 extract   url, content_type, bytes_raw         kind, chars_extracted, extraction_truncated
+rerank    candidates                           outcome: hit, miss or busy
 service   service, path                        status
 cache     namespace                            outcome: hit, miss, refresh, error, unavailable
 
-`rerank`, `expand_query` and `summarize_llm` mark those steps; no sink depends on their fields.
+`expand_query` and `summarize_llm` mark those steps; no sink depends on their fields.
 An event that failed also has `error` and `error_type`. Outside text is redacted and bounded.
 """
 
