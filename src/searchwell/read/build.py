@@ -99,7 +99,7 @@ def _tiers(
 ) -> Iterator[Source]:
     yield from _scrapers(settings, stack, egress)
     yield Direct(egress, extractor, robots)
-    if browser := browser_source(settings, stack, egress):
+    if browser := browser_source(settings, stack, egress, robots):
         yield browser
     if settings.wayback_enabled:
         from searchwell.read.sources.wayback import Wayback
