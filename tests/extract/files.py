@@ -1,5 +1,6 @@
 """Small documents, made on the spot."""
 
+import struct
 import zipfile
 from io import BytesIO
 
@@ -142,3 +143,31 @@ def xlsx(rows, change=lambda sheet: None):
     change(book.active)
     book.save(buffer := BytesIO())
     return buffer.getvalue()
+
+
+def locked():
+    """The container that Office wraps around a file with a password, with its streams empty."""
+    none, end = -1, -2
+    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
+        "<16x5H6x10i", 62, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0
+    )
+    entries = [
+        ("Root Entry", 5, none, 1),
+        ("EncryptionInfo", 2, 2, none),
+        ("EncryptedPackage", 2, none, none),
+    ]
+    directory = b"".join(
+        struct.pack(
+            "<64sH2B3i36xi8x",
+            name.encode("utf-16-le"),
+            2 * len(name) + 2,
+            kind,
+            1,
+            none,
+            *links,
+            end,
+        )
+        for name, kind, *links in entries
+    )
+    sectors = struct.pack("<2i", -3, end)
+    return header.ljust(512, b"\xff") + sectors.ljust(512, b"\xff") + directory.ljust(512, b"\0")

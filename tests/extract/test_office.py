@@ -7,7 +7,7 @@ from openpyxl.chart import BarChart, Reference
 from searchwell.errors import Unreadable
 from searchwell.extract import office
 from searchwell.models import Payload
-from tests.extract.files import archive, docx, paragraph, pptx, xlsx
+from tests.extract.files import archive, docx, locked, paragraph, pptx, xlsx
 
 
 def heading(level, text):
@@ -120,3 +120,8 @@ async def test_extreme_nesting_costs_only_that_call(extract):
 async def test_a_broken_office_file_is_called_damaged(extract, body):
     with pytest.raises(Unreadable, match="damaged"):
         await extract(body, name="report.docx")
+
+
+async def test_a_password_is_named_as_the_cause(extract):
+    with pytest.raises(Unreadable, match="password-protected"):
+        await extract(locked())

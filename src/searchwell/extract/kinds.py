@@ -28,7 +28,8 @@ _PDF = re.compile(rb"^\s*%PDF-\d")
 _MARKUP = re.compile(
     r"\s*(<(\?xml|!--)[^>]*>\s*)*<(!doctype html|html|head|body|div|table|h1|p)[\s>]", re.IGNORECASE
 )
-_OLE = b"\xd0\xcf\x11\xe0"  # legacy Office files, and newer ones that have a password
+_LOCKED = "EncryptedPackage".encode("utf-16-le")  # where Office puts a file that has a password
+_OLE = b"\xd0\xcf\x11\xe0"
 
 
 def media_type(content_type: str) -> str:
@@ -60,11 +61,14 @@ def binary_format(payload: Payload) -> tuple[Kind, str] | None:
     import filetype  # type: ignore[import-untyped]
 
     # anydoc looks inside containers; filetype knows images, and the names of the rest.
-    name = anydoc.format_from_bytes(body) or filetype.guess_extension(body)
-    if kind := _BY_SUFFIX.get(name):
-        return kind, name
-    if body.startswith(_OLE) or (name == "zip" and claim == "office"):
-        return "office", "docx"  # the parser says whether it is locked or damaged
+    name: str | None = anydoc.format_from_bytes(body)
+    if name is None and body.startswith(_OLE) and _LOCKED in body:
+        return "office", "docx"  # the parser will say that it is locked
+    name = name or filetype.guess_extension(body)
+    if name and name in _BY_SUFFIX:
+        return _BY_SUFFIX[name], name
+    if claim == "office" and name in (None, "zip"):
+        raise Unreadable("The Office file is damaged or incomplete. Use another source.")
     if name is None and claim in ("html", "plain") and head.count(0) <= 1 + len(head) / 100:
         return None  # text with a stray NUL
     raise Unreadable(

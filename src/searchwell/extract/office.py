@@ -29,7 +29,7 @@ _IS_LARGE = (
 )
 
 
-def office_document(payload: Payload, name: str) -> Document:
+def office_document(payload: Payload, name: Any) -> Document:
     body = payload.body
     try:
         archive = ZipFile(BytesIO(body)) if body.startswith(b"PK") else None
@@ -40,7 +40,7 @@ def office_document(payload: Payload, name: str) -> Document:
             )
         if name in ("xlsx", "xls"):
             return _workbook(payload, archive)
-        content = anydoc.to_document(body)
+        content = anydoc.to_document(body, name)
     except anydoc.EncryptedError as error:
         raise Unreadable("The file is password-protected. Look for an open copy.") from error
     except anydoc.ResourceLimitError as error:
