@@ -4,23 +4,26 @@ ARG BUILD_IMAGE=docker.io/library/debian:12-slim
 ARG RUNTIME_IMAGE=gcr.io/distroless/python3-debian12:latest
 
 FROM ${BUILD_IMAGE} AS build
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates python3-venv
-ENV PIP_ONLY_BINARY=:all: PYTHONDONTWRITEBYTECODE=1
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates python3-venv python3-wheel
+ENV PYTHONDONTWRITEBYTECODE=1
 WORKDIR /src
 
-# pip and the build backend stay in /tools, which the image does not get.
+# pip and the build backends stay in /tools, which the image does not get.
 COPY requirements/run.txt requirements/image.txt requirements/
-RUN /usr/bin/python3 -m venv /tools \
+RUN /usr/bin/python3 -m venv --system-site-packages /tools \
     && /tools/bin/pip install --no-compile --no-deps --require-hashes -r requirements/run.txt
-RUN /usr/bin/python3 -m venv --without-pip /opt/searchwell \
-    && /tools/bin/pip --python /opt/searchwell install --no-compile --no-deps --require-hashes \
-        -r requirements/image.txt
+# nkeys comes only as source. Build isolation would fetch an unlocked setuptools for it.
+RUN /tools/bin/pip wheel --no-build-isolation --no-deps --require-hashes \
+    -r requirements/image.txt --wheel-dir /wheels
 
 COPY LICENSE README.md pyproject.toml ./
 COPY src src
 ARG SOURCE_DATE_EPOCH
-RUN /tools/bin/hatchling build --target wheel \
-    && /tools/bin/pip --python /opt/searchwell install --no-compile --no-deps dist/*.whl
+RUN /tools/bin/hatchling build --target wheel --directory /wheels
+RUN /usr/bin/python3 -m venv --without-pip /opt/searchwell \
+    && /tools/bin/pip --python /opt/searchwell install --no-compile --no-index \
+        --find-links /wheels "searchwell[telemetry]"
 # A read-only root cannot keep bytecode, and bytecode with no timestamps is reproducible.
 RUN /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash /opt/searchwell/lib
 ARG HF_ENDPOINT=https://huggingface.co
