@@ -18,7 +18,7 @@ from searchwell.tools.catalogue import offered
 from tests.support.http import serving
 from tests.support.web import article
 
-ROUNDS, CALLS, SESSIONS = 7, 1000, 1000
+ROUNDS, CALLS, SESSIONS = 15, 400, 1000  # short turns, so that drift hits both servers alike
 BARE = [sys.executable, "-m", "benchmarks.http", "bare"]
 
 
@@ -65,7 +65,7 @@ async def main():
                 [await cpu_ms_each(each, f"{web.url}/page/0") for each in (bare, server)]
                 for _ in range(ROUNDS)
             ]
-        without, with_all = (statistics.median(column) for column in zip(*rounds, strict=True))
+        without, with_all = (statistics.mean(column) for column in zip(*rounds, strict=True))
         print(f"cached read, bare SDK server        {without:6.2f} ms CPU")
         print(f"with auth, limit, metrics and audit {with_all:6.2f} ms CPU")
         print(f"added                               {with_all - without:6.2f} ms CPU")

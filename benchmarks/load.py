@@ -18,10 +18,12 @@ import psutil
 
 from benchmarks.caller import calling
 from benchmarks.harness import Family, environment, load_pages, loopback_web
+from searchwell.settings import load
 from tests.extract.files import pdf
 from tests.support.agent import unfenced
 from tests.support.http import serving, token_of, tokens_for
 from tests.support.valkey import valkey_server
+from tests.support.waiting import until
 from tests.support.web import Response, article
 
 IDENTITIES = [f"user{number}" for number in range(20)]
@@ -60,7 +62,7 @@ def large_pdf():
 def _serve_web(folder, count, pipe):
     with loopback_web(load_pages(folder, count)) as web:
         web["/large.pdf"] = Response(large_pdf(), type="application/pdf")
-        web["/slow"] = lambda _: time.sleep(5) or article("Worth the wait.")
+        web["/slow"] = lambda _: time.sleep(10) or article("Worth the wait.")
         pipe.send((web.url, sum(path.startswith("/page/") for path in web.routes)))
         while not pipe.poll(1):
             web.requests.clear()
@@ -194,15 +196,17 @@ async def beside_large_pdfs(server, web, texts, seconds):
 
 
 async def overload(server, web):
-    """One identity asks for more calls at once than its share."""
+    """One identity fills its share of calls with a slow page, then asks for 100 more at once."""
+    share = load({}).mcp_max_calls // 2
 
-    async def timed(number):
-        await asyncio.sleep(number / 200)
+    async def timed():
         async with calling(server) as caller:
             began = time.monotonic()
             return (await read(caller, f"{web.url}/slow"))[0], time.monotonic() - began
 
-    answers = await asyncio.gather(*map(timed, range(400)))
+    held = asyncio.gather(*(timed() for _ in range(share)))
+    await until(lambda: server.metrics()["mcp_active_calls"] == share)
+    answers = await asyncio.gather(*(timed() for _ in range(100))) + await held
     outcomes = Counter(outcome for outcome, _ in answers)
     check(f"each call answered or refused: {dict(outcomes)}", set(outcomes) == {"right", "busy"})
     slowest = max((taken for outcome, taken in answers if outcome == "busy"), default=0)
