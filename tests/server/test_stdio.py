@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -83,3 +84,15 @@ def test_a_library_that_prints_does_not_reach_stdout(environment, site):
         rest, log = server.communicate(timeout=60)
     assert (rest, server.returncode) == (b"", 0)
     assert b"noise" in log
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_ends_a_server_whose_stdin_is_open(environment):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen(
+        [command()], env=os.environ | environment(), bufsize=0, **pipes
+    ) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 1

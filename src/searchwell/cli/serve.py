@@ -1,19 +1,25 @@
 """With no subcommand, Searchwell serves MCP."""
 
-from searchwell.app import App
-from searchwell.cli.running import run
+import gc
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from searchwell.app import App
 
 
 def serve() -> None:
+    # Starting makes many lasting objects and no garbage, so collecting would only slow it.
+    gc.disable()
+    from searchwell.cli.running import run
+
     run(_serve, serving=True)
 
 
-async def _serve(app: App) -> None:
+async def _serve(app: "App") -> None:
     if app.settings.mcp_port:
-        from searchwell.server.http import serve_http
-
-        await serve_http(app)
+        from searchwell.server.http import serve_http as serve_on
     else:
-        from searchwell.server.stdio import serve_stdio
-
-        await serve_stdio(app)
+        from searchwell.server.stdio import serve_stdio as serve_on
+    gc.freeze()
+    gc.enable()
+    await serve_on(app)

@@ -9,8 +9,10 @@ from searchwell.models import Findings, Query, Result
 from searchwell.net.service import Service, ServiceReply
 from searchwell.search.base import engine_text, iso_date, plain
 from searchwell.settings import Settings
+from searchwell.telemetry.observe import time_left
 from searchwell.text import one_line
 
+_SECONDS = 10
 _ADVICE = {
     401: "It wants a password: check AUTH_USERNAME and AUTH_PASSWORD.",
     403: "SearXNG refused JSON output. Add `json` to `search.formats` in its settings.yml.",
@@ -62,7 +64,7 @@ def connect(settings: Settings, url: str) -> Service:
         "SearXNG",
         url.partition("?")[0].rstrip("/").removesuffix("/search"),
         setting="SEARXNG_URL",
-        timeout=10,
+        timeout=_SECONDS,
         auth=(settings.auth_username, password) if settings.auth_username else None,
         # Its limiter refuses a client that lacks the last two.
         headers={
@@ -105,7 +107,10 @@ class Searxng:
             "safesearch": query.safesearch,
         }
         reply = await self.service.request(
-            "GET", "/search", params={k: v for k, v in params.items() if v is not None}
+            "GET",
+            "/search",
+            params={name: value for name, value in params.items() if value is not None},
+            timeout=min(_SECONDS, time_left() * 0.9),  # so that the error can name SearXNG
         )
         if reply.status != 200:
             raise _failure(reply)

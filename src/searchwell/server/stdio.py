@@ -5,6 +5,7 @@ import sys
 from mcp.server.stdio import stdio_server
 
 from searchwell.app import App
+from searchwell.server.pipes import Incoming, Outgoing
 from searchwell.server.protocol import mcp_server
 from searchwell.settings.banner import banner
 from searchwell.telemetry.observe import Call
@@ -16,9 +17,5 @@ async def serve_stdio(app: App) -> None:
     server = mcp_server(app.settings.profile.server_name, toolbox, lambda _: Call())
     facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **app.facts()}
     print(banner(app.settings, facts), file=sys.stderr)
-    # The SDK points the process's own stdout at stderr meanwhile, so a stray print is harmless.
-    async with stdio_server() as (incoming, outgoing):
-        try:
-            await server.run(incoming, outgoing, server.create_initialization_options())
-        finally:
-            sys.stdout.flush()  # before the SDK hands the real stdout back
+    async with stdio_server(Incoming(), Outgoing()) as (incoming, outgoing):  # type: ignore[arg-type]
+        await server.run(incoming, outgoing, server.create_initialization_options())
