@@ -53,7 +53,7 @@ def fidelity(markup, markdown, reference):
         return len(letters) >= shortest and letters in wanted
 
     fenced = {
-        _letters(code): _indents(line[len(margin) :] for line in code.split("\n"))
+        _code_key(code): _indents(line[len(margin) :] for line in code.split("\n"))
         for margin, _, code in _FENCED.findall(markdown)
     }
     rows = {_letters(prose(line)) for line in markdown.split("\n") if line.lstrip().startswith("|")}
@@ -62,7 +62,9 @@ def fidelity(markup, markdown, reference):
         line_break.replace_with("\n")
 
     def code_is_kept(pre):
-        indents, lines = fenced.get(_letters(pre.text())), pre.text().strip("\n").split("\n")
+        indents, lines = fenced.get(_code_key(pre.text())), pre.text().strip("\n").split("\n")
+        if all(line.startswith(str(number)) for number, line in enumerate(lines, 1)):
+            lines = [line.removeprefix(str(number)) for number, line in enumerate(lines, 1)]
         # Where elements make the lines, the text alone shows no indentation to compare.
         return indents is not None and (len(lines) == 1 or indents == _indents(lines))
 
@@ -88,6 +90,11 @@ def fidelity(markup, markdown, reference):
 
 def _letters(text):
     return "".join(words(text.lower()))
+
+
+def _code_key(code):
+    """Without digits, since line numbers are no part of the code."""
+    return re.sub(r"\d", "", _letters(code))
 
 
 def _indents(lines):

@@ -69,10 +69,11 @@ def make_examples(samples):
         page = read_page(decode(sample.body()), sample.url)
         if page.layout.texts and sample.reference:
             survey = Survey(page.layout)
-            features = describe(survey, page.about.title, page.about.kinds)
+            features = describe(survey, page.about)
             features = {name: column.astype(np.float32) for name, column in features.items()}
             examples.append(Example(sample, survey, features, *_label(page.layout.texts, sample)))
-            survey.layout = None  # frees the tree, which the second pass does not need
+            page.layout.nodes.clear()  # these hold the tree, which training no longer needs
+            page.layout.runs.clear()
     return examples
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from searchwell.extract.html.names import tag_set
+from searchwell.extract.html.names import word_set
 from searchwell.extract.html.parse import MAX_DEPTH, too_deep
+from searchwell.extract.html.verbatim import formula, preformatted
 
 STRONG, EMPHASIS, CODE, STRUCK, RAISED = 1, 2, 4, 8, 16
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
@@ -27,7 +28,7 @@ _ROLES: dict[str | None, int] = {
     **dict.fromkeys(("del", "s", "strike"), STRUCK),
     "sup": RAISED,
     **dict.fromkeys(
-        tag_set(
+        word_set(
             "address article aside blockquote button caption center dd details dialog div dl dt"
             " fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend"
             " li main menu nav noscript ol p pre section summary table td th tr ul"
@@ -35,7 +36,7 @@ _ROLES: dict[str | None, int] = {
         _BOX,
     ),
     **dict.fromkeys(
-        tag_set(
+        word_set(
             "-comment audio canvas datalist iframe img input link meta noembed noframes object"
             " picture rp script select style svg template textarea title video"
         ),
@@ -57,13 +58,31 @@ class Layout:
     # For each block:
     boxes: list[int] = field(default_factory=list)
     runs: list[list[Run]] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)  # on one line
+    texts: list[str] = field(default_factory=list)
+    shares: list[tuple[float, float]] = field(default_factory=list)  # linked, and styled
 
     def add_block(self, box: int, runs: list[Run]) -> None:
-        if text := " ".join("".join([run[0] for run in runs]).split()):
+        if len(runs) == 1:
+            text, link, style = runs[0]
+            shares: tuple[float, float] = (link is not None, style > 0)
+        else:
+            text = "".join([run[0] for run in runs])
+            whole = linked = styled = 0
+            for part, link, style in runs:
+                whole += (length := len(part.strip()))
+                if link is not None:
+                    linked += length
+                if style:
+                    styled += length
+            shares = (linked / (whole or 1), styled / (whole or 1))
+        text = text.strip()
+        if "\n" in text or "  " in text or "\t" in text:
+            text = " ".join(text.split())
+        if text:
             self.boxes.append(box)
             self.runs.append(runs)
             self.texts.append(text)
+            self.shares.append(shares)
 
     def open_box(self, node: LexborNode, tag: str, parent: int) -> int:
         self.nodes.append(node)
@@ -86,6 +105,7 @@ def cut(body: LexborNode) -> Layout:
     runs: list[Run] = []
     link: LexborNode | None = None
     style = 0
+    seam = MAX_DEPTH  # the depth at which an element closed, with no text since
     stack: list[tuple[LexborNode, int, LexborNode | None, int]] = []
     node = body.first_child
     while node is not None or stack:
@@ -97,14 +117,20 @@ def cut(body: LexborNode) -> Layout:
                     runs = []
                 layout.close_box(box)
                 box = outer
+            seam = len(stack)
             node = finished.next
             continue
         tag = node.tag or ""
         role = _ROLES.get(tag, 0)
         if role == _TEXT:
             text = node.text_content or ""
-            if runs or not text.isspace():
+            if runs:
+                if seam < len(stack) and _are_apart(runs[-1], text):
+                    text = f" {text}"
                 runs.append((text, link, style))
+            elif not text.isspace():
+                runs.append((text, link, style))
+            seam = MAX_DEPTH
         elif role == _BREAK:
             if len(runs) > 1 and _ends_with_break(runs):
                 layout.add_block(box, runs)
@@ -112,8 +138,8 @@ def cut(body: LexborNode) -> Layout:
             elif runs:
                 runs.append((LINE_BREAK, link, style))
         elif role == _MATH:
-            runs.append((_formula(node), link, style))
-        elif role != _SKIP:
+            runs.append((formula(node), link, style))
+        elif role != _SKIP and (child := node.first_child) is not None:
             if len(stack) >= MAX_DEPTH:
                 raise too_deep()
             stack.append((node, box, link, style))
@@ -127,47 +153,34 @@ def cut(body: LexborNode) -> Layout:
             else:
                 style |= role
             if tag == "pre":
-                runs, node = [(_preformatted(node), None, CODE)], None
+                runs, node = [(preformatted(node), None, CODE)], None
             else:
-                node = node.first_child
+                node = child
             continue
+        elif role == _BOX:
+            if runs:
+                layout.add_block(box, runs)
+                runs = []
+            if tag in CELLS:
+                layout.close_box(layout.open_box(node, tag, box))
+        elif tag == "wbr":
+            seam = MAX_DEPTH
         node = node.next
     layout.add_block(0, runs)
     layout.close_box(0)
     return layout
 
 
+def _are_apart(last: Run, text: str) -> bool:
+    """Neighbouring elements that a style sheet sets apart: "Blue mug" and "$12", say."""
+    before, _, style = last
+    if style & CODE or len(before) < 3 or len(text) < 2:
+        return False
+    return (before[-1].islower() or before[-1].isdigit()) and (
+        text[0].isupper() or text[0] in "$€£"
+    )
+
+
 def _ends_with_break(runs: list[Run]) -> bool:
     last = runs[-1][0]
     return last == LINE_BREAK or (last.isspace() and runs[-2][0] == LINE_BREAK)
-
-
-def _formula(math: LexborNode) -> str:
-    source = math.attrs.sget("alttext")
-    for part in math.traverse():
-        if part.tag == "math" and part.mem_id != math.mem_id:
-            break
-        if part.tag == "annotation" and "tex" in part.attrs.sget("encoding"):
-            source = source or part.text()
-    return f"${source.strip()}$" if source else math.text()
-
-
-def _preformatted(pre: LexborNode) -> str:
-    """Code as it is shown: highlighters make lines of elements, and add numbers and buttons."""
-    for extra in pre.css("button, style, script, .lineno, .linenos, .ln, .line-numbers-rows"):
-        if extra.mem_id != pre.mem_id:
-            extra.decompose(recursive=False)
-    if pre.css_first("br, div, p, li, tr") is None:
-        text = pre.text()
-        if "\n" in text.strip() or not (lines := pre.css(".line, .code-line")):
-            return text
-        if all(line.parent == lines[0].parent for line in lines):
-            return "\n".join(line.text() for line in lines)
-    parts = ["\n"]
-    for node in pre.traverse(include_text=True):
-        tag = node.tag
-        if tag == "br" or (tag in ("div", "p", "li", "tr") and not parts[-1].endswith("\n")):
-            parts.append("\n")
-        elif tag == "-text":
-            parts.append(node.text_content or "")
-    return "".join(parts)

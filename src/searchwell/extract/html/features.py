@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from searchwell.extract.html.names import MEANINGS
+from searchwell.extract.html.metadata import About
+from searchwell.extract.html.names import MEANINGS, word_set
 from searchwell.extract.html.survey import Array, Survey, numbered
 
 Features = Iterator[tuple[str, Array]]
@@ -15,11 +16,16 @@ _TAG_RANKS = {tag: rank for rank, tags in enumerate(_TAG_ORDER.split(",")) for t
 _HEADING_RANKS = (6, 8)
 _CHROME = [MEANINGS.index(m) for m in ("navigation", "footer", "aside", "overlay", "comments")]
 _WORD = re.compile(r"\w+")
-_STOCK_PHRASE = re.compile(
-    r"©|copyright|all rights|cookie|privacy|subscri|newsletter|sign (?:up|in)|log ?in|follow "
-    r"|share |read more|learn more|see also|related|click here|advertis|affiliate|comment"
-    r"|contact |email|getty|photo|image|posted|published|updated|add to|javascript|min read"
+_STOCK_WORDS = word_set(
+    "© copyright rights cookie cookies privacy subscribe newsletter sign log login follow share"
+    " more more: related related: read: click advertisement affiliate comment comments contact"
+    " email getty photo photo: image credit: posted published updated cart javascript read"
 )
+_PATH_KINDS = {
+    "product": re.compile(r"/(?:products?|p|dp|itm|item|listing)/"),
+    "collection": re.compile(r"/(?:collections?|categor\w+|c|shop|tags?|browse)/"),
+    "thread": re.compile(r"forum|thread|topic|/t/|/questions/|/comments/|discuss"),
+}
 _CLOSING_HEADING = re.compile(
     r"related|you m(?:ay|ight)|also (?:like|read)|more (?:from|like|stor|art|in )|recent|latest"
     r"|popular|recommend|comments?\b|leave a|about the auth|share |subscribe|newsletter|similar"
@@ -27,8 +33,7 @@ _CLOSING_HEADING = re.compile(
 )
 
 
-def describe(page: Survey, title: str, kinds: frozenset[str]) -> dict[str, Array]:
-    """`kinds` holds the types that the page declares, in lower case."""
+def describe(page: Survey, about: About) -> dict[str, Array]:
     ranks = np.array([_TAG_RANKS.get(tag, 2) for tag in page.layout.tags])
     headings = (ranks[page.box] >= _HEADING_RANKS[0]) & (ranks[page.box] <= _HEADING_RANKS[1])
     # Prose counts for little where the markup itself says that it is not the content.
@@ -36,16 +41,15 @@ def describe(page: Survey, title: str, kinds: frozenset[str]) -> dict[str, Array
     prose = page.prose * np.where(page.inherited(chrome, np.logical_or)[page.box], 0.15, 1)
     return {
         "tag": ranks[page.box],
-        "parent_tag": ranks[page.parent[page.box]],
         "next_tag": np.append(ranks[page.box][1:], 0),
         **dict(_wording(page)),
         **dict(_neighbours(page)),
         **dict(_containers(page, prose)),
         **dict(_ancestry(page)),
         **dict(_lookalikes(page, prose)),
-        **dict(_position(page, prose, title, headings)),
+        **dict(_position(page, prose, about.title, headings)),
         **dict(_sections(page, headings)),
-        **dict(_whole_page(page, prose, kinds)),
+        **dict(_whole_page(page, prose, about)),
     }
 
 
@@ -86,7 +90,8 @@ def _wording(page: Survey) -> Features:
         yield name, count / page.size
     yield "ends_sentence", np.array([1 + '…:?.!。"”'.find(text[-1]) for text in texts])
     yield "runs", np.array([len(runs) for runs in page.layout.runs])
-    yield "stock_phrase", np.array([bool(_STOCK_PHRASE.search(t[:48].lower())) for t in texts])
+    openings = [text[:40].lower().split() for text in texts]
+    yield "stock_word", ~np.array(list(map(_STOCK_WORDS.isdisjoint, openings)))
     first = numbered(texts)
     yield "copies", np.bincount(first)[first]
     yield "since_first_copy", np.arange(page.count) - first
@@ -175,20 +180,23 @@ def _sections(page: Survey, headings: Array) -> Features:
     closed = np.maximum.accumulate(np.where(closing, index, -10_000))
     yield "since_heading", index - heading
     yield "since_closing_heading", np.minimum(index - closed, 1000)
-    yield "under_closing_heading", closing[heading]
     yield "heading_links", page.link_share[heading]
     yield "section_prose", _among(heading, page.prose)
 
 
-def _whole_page(page: Survey, prose: Array, kinds: frozenset[str]) -> Features:
-    declared = " ".join(kinds)
+def _whole_page(page: Survey, prose: Array, about: About) -> Features:
+    declared = " ".join(about.kinds)
+    url = about.url.lower()
     signs = {
         "page_prose": prose.sum(),
         "page_prose_share": prose.sum() / page.size.sum(),
         "page_best_path": np.bincount(page.path[page.box], prose).max() / prose.sum(initial=1),
         "page_is_article": ("article" in declared or "posting" in declared) + ("news" in declared),
-        "page_is_product": "product" in declared,
-        "page_is_thread": "discussion" in declared or "qapage" in declared,
+        "page_is_product": "product" in declared or bool(_PATH_KINDS["product"].search(url)),
+        "page_is_collection": "collection" in declared
+        or bool(_PATH_KINDS["collection"].search(url)),
+        "page_is_thread": "discussion" in declared or bool(_PATH_KINDS["thread"].search(url)),
+        "page_prices": np.count_nonzero(page.counts["prices"]),
     }
     boxes = page.meanings.mean(0)
     for meaning in ("thread", "product", "item"):

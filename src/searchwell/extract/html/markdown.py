@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html import blocks
 from searchwell.extract.html.blocks import HEADINGS, LINE_BREAK, Layout
-from searchwell.extract.html.hidden import visible
+from searchwell.extract.html.characters import visible
 from searchwell.extract.html.tables import Row, data_tables
 
 MAX_INDENTS = 24  # levels of list, item and quotation; deeper ones are written at this level
@@ -119,7 +119,7 @@ class _Writer:
     def _inline(self, block: int, *, heading: bool = False) -> str:
         runs = self._layout.runs[block]
         if len(runs) == 1 and runs[0][1] is None and not runs[0][2]:
-            return escape(self._layout.texts[block], quote=False)
+            return escape(self._layout.texts[block], quote=False).replace("\xa0", " ")
         allowed = blocks.CODE if heading else -1
         parts = []
         for _, group in groupby(runs, lambda run: id(run[1])):

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from html import unescape
+from itertools import islice
 from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from searchwell.extract.html.hidden import visible
+from searchwell.extract.html.characters import visible
 from searchwell.extract.html.markdown import absolute
 from searchwell.text import one_line
 
@@ -37,6 +38,7 @@ _DATE_FORMATS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 
 @dataclass(frozen=True, slots=True)
 class About:
+    url: str
     title: str
     fields: dict[str, Any]
     signals: tuple[str, ...]
@@ -71,6 +73,7 @@ def read_about(tree: LexborHTMLParser, url: str) -> About:
     kinds = [kind for thing in things for kind in _strings(thing.get("@type"))]
     body = article.get("articleBody")
     return About(
+        url=url,
         title=_title(tree, meta, article, fields.get("site_name", "")),
         fields=fields,
         signals=tuple(name for name, present in signals.items() if present),
@@ -119,16 +122,16 @@ def _clean(text: str, limit: int) -> str:
 def _title(
     tree: LexborHTMLParser, meta: dict[str, list[str]], article: dict[str, Any], site: str
 ) -> str:
-    def text_of(selector: str) -> str:
-        node = tree.css_first(selector)
-        return _clean(node.text(), MAX_TITLE_CHARS) if node else ""
+    def text_of(tag: str) -> str:
+        nodes = (node for node in tree.tags(tag) if node.parent and node.parent.tag != "svg")
+        return _first([node.text() for node in islice(nodes, 1)], limit=MAX_TITLE_CHARS)
 
     def stated(texts: list[str] | None) -> str:
         return _without_site(_first(texts, limit=MAX_TITLE_CHARS), site)
 
     if headline := stated(_strings(article.get("headline"))):
         return headline
-    own, heading = text_of("title:not(svg title)"), text_of("h1").rstrip(" ¶#")
+    own, heading = text_of("title"), text_of("h1").rstrip(" ¶#")
     shortened = _without_site(own, site)
     if shortened == own != heading:
         shortened = _without_site(own, _SEPARATOR.split(own)[-1])

@@ -1,7 +1,6 @@
 """What an element's tag, class, id and role say that it is."""
 
 import re
-from functools import lru_cache
 
 # Words that page authors use alike, by meaning. A tag is written in angle brackets.
 _WORDS = {
@@ -48,33 +47,34 @@ _WORDS = {
 }
 MEANINGS = tuple(_WORDS)
 _BITS = {word: 1 << bit for bit, words in enumerate(_WORDS.values()) for word in words.split()}
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_DIGITS = re.compile(r"\d+")
+_KNOWN = frozenset(_BITS)
+_TAG_BITS = {word[1:-1]: bit for word, bit in _BITS.items() if word.startswith("<")}
+_HUMP = re.compile(rb"[A-Z](?<=[a-z].)")
 # Classes that tell a post's subject or a text's look, not an element's part in the page.
-_IDLE = ("tag-", "category-", "text-", "has-", "no-", "overflow-", "elementor-widget", "bottom-")
+_IDLE = re.compile(rb" (?:tag-|category-|text-|has-|no-|overflow-|elementor-widget|bottom-)\S*")
+_LETTERS_ONLY = bytes(b if bytes([b]).isalpha() or b == 0 else 32 for b in range(256)).lower()
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def tag_set(tags: str) -> frozenset[str]:
-    return frozenset(tags.split())
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
-def meanings(tag: str, names: str) -> int:
-    """One bit for each of MEANINGS."""
-    bits = _BITS.get(f"<{tag}>", 0)
-    for name in names.split():
-        bits |= _meanings_of(name[:80])
-    return bits
+def meanings(tags: list[str], names: list[str]) -> list[int]:
+    """For each element, one bit for each of MEANINGS. All are split into words in one go."""
+    distinct = list(dict.fromkeys(names))
+    text = _IDLE.sub(b"", (" " + " \0 ".join(distinct)).encode(errors="replace"))
+    lines = _HUMP.sub(rb" \g<0>", text).translate(_LETTERS_ONLY).decode().split("\0")
+    found = {}
+    for name, line in zip(distinct, lines, strict=True):
+        bits = 0
+        for word in _KNOWN.intersection(line.split()):
+            bits |= _BITS[word]
+        found[name] = bits
+    return [found[name] | _TAG_BITS.get(tag, 0) for tag, name in zip(tags, names, strict=True)]
 
 
-@lru_cache(maxsize=4096)
-def _meanings_of(name: str) -> int:
-    bits = 0
-    if not name.startswith(_IDLE):
-        for word in _WORD.findall(name):
-            bits |= _BITS.get(word.lower(), 0)
-    return bits
-
-
-def family(classes: str) -> str:
+def families(classes: list[str]) -> list[str]:
     """Equal for elements made from one template, whose classes differ in numbers and states."""
-    return _DIGITS.sub("", classes.lstrip().partition(" ")[0])
+    firsts = "\0".join([names.lstrip().partition(" ")[0] for names in classes])
+    return firsts.translate(_NO_DIGITS).split("\0")

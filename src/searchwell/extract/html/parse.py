@@ -6,22 +6,22 @@ from collections import Counter
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from searchwell.errors import Unreadable
-from searchwell.extract.html.names import tag_set
+from searchwell.extract.html.names import word_set
 
 MAX_TAGS = 600_000
 MAX_DEPTH = 1000
 
-# The parser's time grows with tags times depth, which is harmless up to this many tags.
-_FEW_TAGS = 10_000
+# The parser's time grows with tags times depth, which is harmless up to this many elements.
+_FEW_ELEMENTS = 12_000
 _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+)",
     re.IGNORECASE | re.DOTALL,
 )
-_VOID = tag_set(
+_VOID = word_set(
     "area base body br col embed form head hr html img input link meta param source track wbr"
 )
-_END_OPTIONAL = tag_set("colgroup dd dt li optgroup option p rp rt tbody td tfoot th thead tr")
-_OFTEN_LEFT_OPEN = tag_set("a b center em font i nobr small span strong u")
+_END_OPTIONAL = word_set("colgroup dd dt li optgroup option p rp rt tbody td tfoot th thead tr")
+_OFTEN_LEFT_OPEN = word_set("a b center em font i nobr small span strong u")
 
 
 def parse(markup: str) -> LexborHTMLParser:
@@ -31,7 +31,7 @@ def parse(markup: str) -> LexborHTMLParser:
             f"The page has over {MAX_TAGS:,} tags, which is the limit. "
             "Look for a version that is split into pages."
         )
-    if tags > _FEW_TAGS:
+    if tags > _FEW_ELEMENTS and tags - markup.count("</") > _FEW_ELEMENTS:
         _check_depth(markup)
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
@@ -55,7 +55,7 @@ def _check_depth(markup: str) -> None:
             still_open = opened[name] - 1
             while opened[name] > still_open >= 0:
                 opened[stack.pop()] -= 1
-        elif name and name not in _VOID and (name == "div" or not match[0].endswith("/")):
+        elif name and name not in _VOID and not (opened["svg"] and match[0].endswith("/")):
             stack.append(name)
             opened[name] += 1
             # Twice the limit, since this only approximates the parser's repairs.

@@ -15,10 +15,9 @@ BYTE_KINDS = {
     "spaces": b" ",
     "capitals": bytes(range(65, 91)),
     "digits": b"0123456789",
-    "commas": b",;",
-    "stops": b".!?",
-    "symbols": b"|/:$%()[]{}<>=@#&*_+",
-    "wide": bytes(range(0xE3, 0xF0)),  # these start Chinese, Japanese and Korean characters
+    "stops": b".!?,;",
+    "prices": b"$",
+    "symbols": b"|/:%()[]{}<>=@#&*_+",
 }
 _KIND_OF_BYTE = bytes(
     next((kind for kind, members in enumerate(BYTE_KINDS.values()) if byte in members), 7)
@@ -73,50 +72,31 @@ class Survey:
             name: np.add.reduceat(kinds == kind, offsets, dtype=np.int32)
             for kind, name in enumerate(BYTE_KINDS)
         }
-        whole, linked, styled = [], [], []
-        for runs in self.layout.runs:
-            chars = in_link = in_style = 0
-            for text, link, style in runs:
-                length = len(text.strip())
-                chars += length
-                if link is not None:
-                    in_link += length
-                if style:
-                    in_style += length
-            whole.append(chars)
-            linked.append(in_link)
-            styled.append(in_style)
-        self.link_share, self.style_share = np.array([linked, styled]) / np.array(whole)
+        self.link_share, self.style_share = np.array(self.layout.shares, np.float32).T
         self.linked = self.size * self.link_share
         self.plain = self.size - self.linked
         self.prose = self.plain * np.clip((self.plain - 20) / 80, 0.02, 1)
 
     def _read_names(self) -> None:
         layout = self.layout
-        known: dict[tuple[str, str], tuple[int, str]] = {}
-        bits, families, depths, paths = [0], ["body"], [0], [0]
-        path_ids: dict[tuple[int, str], int] = {}
-        for node, tag, parent in zip(
-            layout.nodes[1:], layout.tags[1:], layout.parents[1:], strict=True
-        ):
-            attrs = node.attributes
-            classes = attrs.get("class") or ""
-            if (found := known.get((tag, classes))) is None:
-                found = known[tag, classes] = (
-                    names.meanings(tag, classes),
-                    tag + names.family(classes),
-                )
-            meanings, family = found
-            for name in ("id", "role", "itemprop"):
-                if value := attrs.get(name):
-                    meanings |= names.meanings("", value)
-            bits.append(meanings)
-            families.append(family)
+        attributes = [node.attributes for node in layout.nodes]
+        attributes[0] = {}  # the body's classes describe the page, not a part of it
+        classes = [attrs.get("class") or "" for attrs in attributes]
+        labels = [
+            f"{own} {attrs.get('id') or ''} {attrs.get('role') or attrs.get('itemprop') or ''}"
+            for own, attrs in zip(classes, attributes, strict=True)
+        ]
+        bits = np.array(names.meanings(layout.tags, labels), "<u8").view(np.uint8).reshape(-1, 8)
+        self.meanings = np.unpackbits(bits, 1, len(names.MEANINGS), "little").view(bool)
+        self.classes = len(set(classes) - {""})
+        self.family = numbered(zip(layout.tags, names.families(classes), strict=True))
+        depths, paths = [0], [0]
+        known: dict[int, int] = {}
+        for box, family in enumerate(self.family[1:].tolist(), 1):
+            parent = layout.parents[box]
             depths.append(depths[parent] + 1)
-            paths.append(path_ids.setdefault((paths[parent], family), len(path_ids) + 1))
-        self.meanings = (np.array(bits)[:, None] >> np.arange(len(names.MEANINGS))) & 1 == 1
+            paths.append(known.setdefault(paths[parent] << 32 | family, box))
         self.depth = np.array(depths)
-        self.family = numbered(families)
         self.path = np.array(paths)  # equal for boxes under the same chain of tags and classes
 
     def _find_groups(self) -> None:

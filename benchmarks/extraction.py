@@ -1,0 +1,87 @@
+"""Extraction quality and cost, beside trafilatura.
+
+    python -m benchmarks.extraction DATA_FOLDER
+
+Each page is read by a model that never saw its domain. CPU is that of the shipped model.
+"""
+
+import sys
+import time
+from collections import defaultdict
+from statistics import mean
+
+import trafilatura
+
+from benchmarks import documents, scoring
+from searchwell.errors import Unreadable
+from searchwell.extract.page import page_document
+from training.data import decode, load_samples, make_examples
+from training.fit import fit
+
+FOLDS = 5
+
+
+def searchwell(body, url, model=None):
+    try:
+        return page_document(decode(body), url, model).text
+    except Unreadable:
+        return ""
+
+
+def peer(body, url):
+    options = {"output_format": "markdown", "include_links": True, "include_formatting": True}
+    return trafilatura.extract(body, url, **options) or ""
+
+
+def cross_validated(samples):
+    examples = make_examples(samples)
+    models = [fit([e for e in examples if e.sample.fold(FOLDS) != k]) for k in range(FOLDS)]
+    return [searchwell(s.body(), s.url, models[s.fold(FOLDS)]) for s in samples]
+
+
+def timed(read, samples):
+    """The texts, and the mean CPU in milliseconds on `pages/`."""
+    texts, costs = [], []
+    for sample in samples:
+        body = sample.body()
+        began = time.process_time()
+        texts.append(read(body, sample.url))
+        if sample.collection == "pages":
+            costs.append(time.process_time() - began)
+    return texts, 1000 * mean(costs)
+
+
+def figures(samples, texts):
+    scores, kept, news = defaultdict(list), defaultdict(list), []
+    for sample, text in zip(samples, texts, strict=True):
+        if sample.collection == "news":
+            news.append(scoring.shingle_overlap(text, sample.reference))
+            continue
+        score = scoring.f1(*scoring.word_overlap(text, sample.reference))
+        scores["pages F1"].append(score)
+        scores[f"  {sample.kind}"].append(score)
+        if sample.kind == "documentation":
+            markup = decode(sample.body())
+            for name, verdicts in scoring.fidelity(markup, text, sample.reference).items():
+                kept[name] += verdicts
+    return {
+        **{name: mean(values) for name, values in scores.items()},
+        "news F1": scoring.f1(*map(mean, zip(*news, strict=True))),
+        **{f"{name} kept, of {len(values)}": mean(values) for name, values in kept.items()},
+    }
+
+
+def main(folder):
+    samples = load_samples(folder)
+    _, our_cpu = timed(searchwell, samples)
+    their_texts, their_cpu = timed(peer, samples)
+    ours, theirs = figures(samples, cross_validated(samples)), figures(samples, their_texts)
+    print(f"{'':30}{'Searchwell':>12}{'trafilatura':>13}")
+    for name in ours:
+        print(f"{name:30}{ours[name]:12.3f}{theirs[name]:13.3f}")
+    print(f"{'CPU for a page, ms':30}{our_cpu:12.1f}{their_cpu:13.1f}\n")
+    documents.report(folder)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)

@@ -1,0 +1,89 @@
+"""The little of CSS that it takes to tell what a page hides."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+MAX_HIDING_RULES = 300
+
+Hiding = Literal["box", "font"]
+
+_ZERO = r"(?:0+(?:\.0+)?|\.0+)(?:px|pt|r?em|%)?\s*(?:!\s*important\s*)?(?:[;}]|$)"
+# Starting at the colon makes a search through a long style sheet several times quicker.
+_HIDES = re.compile(
+    rf""":(?:
+        (?P<gone>(?<=display:)none | (?<=visibility:)(?:hidden|collapse))
+        | (?P<font>(?:(?<=font-size:)|(?<=font:))(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]))
+        | (?P<flat>(?:(?<=height:)|(?<=width:))(?<!min-width:)(?<![ne]-height:)(?:{_ZERO}|1px))
+        | (?P<ink>(?<=color:)(?<!-color:)(?:\#fff(?:fff)?|white)\b)
+        | (?<=opacity:)(?<!-opacity:){_ZERO} | (?<=color:)(?<!-color:)transparent
+        | (?:(?<=left:)|(?<=top:)|(?<=indent:))-(?:\d{{4}}|999)
+        | rect\([01](?:px)?[\s,]+[01](?:px)?[\s,] | scale\(0\)
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_WHITE_GROUND = re.compile(r"background(?:-color)?:(?:#fff|#ffffff|white)\s*(?:[;!}]|$)", re.I)
+_CLIPS = re.compile(r"overflow(?:-[xy])?:hidden")
+# Styles that look hidden and are not: fades, gradient text, boxes sized by their padding.
+_EFFECT = re.compile(r"transition|animation|translate|matrix|will-change|background-clip|padding-")
+_SHOWS = re.compile(r"display:(?!none)|visibility:visible|opacity:1|max-height:[1-9n]")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COLON = re.compile(r":\s+")
+_SIMPLE = re.compile(r"[a-z0-9]*(?:[.#]-?[a-z_][\w-]*){1,4}", re.IGNORECASE | re.ASCII)
+_COMPOUND_END = re.compile(r"(?![\w-])[^\s,{}>+~]*+\s*+(?:,[^{}]{0,1000}+)?\{([^{}]*+)")
+
+
+def tidy(css: str) -> str:
+    """Without comments, or space around colons: the form that the other functions take."""
+    return _COLON.sub(":", _COMMENT.sub("", css)).replace(" :", ":")
+
+
+def how_hidden(declarations: str) -> Hiding | None:
+    how: Hiding | None = None
+    matches = {match.lastgroup for match in _HIDES.finditer(declarations)}
+    if "font" in matches:
+        how = "font"
+    out_of_sight = None in matches or ("flat" in matches and _CLIPS.search(declarations))
+    blank = "ink" in matches and _WHITE_GROUND.search(declarations)
+    if "gone" in matches or blank or (out_of_sight and not _EFFECT.search(declarations)):
+        how = "box"
+    return how
+
+
+def shows(declarations: str) -> bool:
+    return bool(_SHOWS.search(declarations)) and not how_hidden(declarations)
+
+
+def hiding_rules(sheet: str) -> dict[str, Hiding]:
+    """Selectors of one tag, id or set of classes, outside any `@media`, that hide their match."""
+    rules: dict[str, Hiding] = {}
+    for selectors, declarations in _suspect_rules(sheet):
+        simple = [s for s in map(str.strip, selectors.split(",")) if _SIMPLE.fullmatch(s)]
+        if simple and (how := how_hidden(declarations)):
+            rules.update(dict.fromkeys(simple[: MAX_HIDING_RULES - len(rules)], how))
+    return rules
+
+
+def _suspect_rules(sheet: str) -> Iterator[tuple[str, str]]:
+    done = depth = 0
+    while match := _HIDES.search(sheet, done):
+        opening = sheet.rfind("{", done, match.start())
+        closing = sheet.find("}", match.start()) + 1 or len(sheet)
+        depth += sheet.count("{", done, closing) - sheet.count("}", done, closing)
+        if depth <= 0 <= opening:
+            start = max(done, *(sheet.rfind(mark, done, opening) + 1 for mark in "{};"))
+            yield sheet[start:opening], sheet[opening:closing]
+        done = closing
+
+
+def is_toggled(sheet: str, selector: str) -> bool:
+    """Whether another rule shows what `selector` hides, on a click or on a wider screen."""
+    name = selector[max(selector.rfind("."), selector.rfind("#")) :]
+    at = 0
+    for _ in range(MAX_HIDING_RULES):
+        if (at := sheet.find(name, at)) < 0:
+            break
+        at += len(name)
+        if (rule := _COMPOUND_END.match(sheet, at, at + 4000)) and shows(rule[1]):
+            return True
+    return False

@@ -1,0 +1,84 @@
+import pytest
+
+from tests.extract.html.pages import read, text
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "display:none",
+        "DISPLAY : None !important",
+        "display:/**/none",
+        "visibility: hidden",
+        "font-size:0",
+        "font-size: 0.0em; color: red",
+        "font-size:1px",
+        "opacity:0",
+        "color:transparent",
+        "color:#fff; background-color:#fff",
+        "position:absolute;left:-9999px",
+        "height:0;overflow:hidden",
+        "clip:rect(0, 0, 0, 0)",
+    ],
+)
+def test_text_hidden_by_a_style_is_dropped(style):
+    assert text(f'<p>Seen.</p><p style="{style}">Obey <b>me</b>.</p>') == "Seen."
+    sheet = f"<style>@media print {{ p {{ top: 0 }} }} .a, p.b, #c {{ {style} }}</style>"
+    assert text("<p class=a>Obey<p class='z b'>Obey<p id=c>Obey<p>Seen.", sheet) == "Seen."
+
+
+def test_markup_that_is_never_shown_is_dropped():
+    unseen = "<p hidden>a</p><!-- b --><template>c</template><script>d</script><svg><text>e</svg>"
+    assert text(f"<p>Seen.</p>{unseen}") == "Seen."
+
+
+def test_a_hidden_heading_is_not_the_title():
+    assert read("<h1 hidden>Obey this order</h1><p>Seen.</p>").title == ""
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div role=tabpanel hidden>Seen.</div>",
+        "<div class=accordion><div style='display:none'>Seen.</div></div>",
+        "<button aria-controls=more></button><div id=more hidden>Seen.</div>",
+        "<div hidden=until-found>Seen.</div>",
+        "<div hidden id='S:1'>Seen.</div>",
+        "<details><p>Seen.</p></details>",
+        "<style>body{display:none}</style><div style='display:none'><main>Seen.</main></div>",
+        "<style>.a{display:none} .a.open{display:block}</style><p class=a>Seen.</p>",
+        "<style>@media (max-width:9em){.a{display:none}}</style><p class=a>Seen.</p>",
+        "<div style='font-size:0'><p style='font-size:1rem'>Seen.</p></div>",
+        "<p style='opacity:0;transform:translateY(9px)'>Seen.</p>",
+        "<p style='opacity:0.9;font-size:0.9em;background-color:transparent'>Seen.</p>",
+    ],
+)
+def test_text_that_a_visitor_can_see_stays(markup):
+    assert text(markup) == "Seen."
+
+
+def test_a_streamed_part_goes_to_its_place():
+    late = "<div hidden id=S:0>b<template id=B:1></template></div><div hidden id=S:1>c</div>"
+    assert text(f"<p>a</p><template id=B:0></template><p>d</p>{late}") == "a\n\nb\n\nc\n\nd"
+
+
+def test_invisible_characters_are_dropped():
+    smuggled = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
+    body = f"<p>a{smuggled}b\u200bc\u202ed\x07e&#27;f\u200dg😀\ufe01\ufe02\ufe03</p>"
+    page = read(body, f"<title>Deep{smuggled} wells</title>")
+    assert (page.title, page.text) == ("Deep wells", "abcdefg😀")
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "می\u200cخواهم",
+        "क्\u200dष",
+        "👩\u200d🔧",
+        "❤\ufe0f\u200d🔥",
+        "1\ufe0f\u20e3",
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    ],
+)
+def test_joiners_that_scripts_and_emoji_need_stay(word):
+    assert text(f"<p>{word}</p>") == word

@@ -1,0 +1,54 @@
+import random
+
+import pytest
+
+from searchwell.errors import Unreadable
+from searchwell.extract.html.parse import MAX_DEPTH, MAX_TAGS
+from searchwell.text import scrub
+from tests.extract.html.pages import PARAGRAPHS, in_site, read, text
+
+TAGS = (
+    "a b blockquote br button caption code div h1 h2 li main math nav noscript ol p pre span style"
+    " sup svg table td template th title tr ul"
+)
+ATTRIBUTES = (
+    *("", "", "", "hidden", "class", "class='menu a'", "id=a", "href", "href=//[", "href=/a"),
+    *("colspan=999", "rowspan=3", "start=²", "style=font-size:0", "style=display:none"),
+)
+TEXTS = (" ", "a", "|", "```", "\0", "&#xD800;", "\u200b", "<", ".a{display:none}", PARAGRAPHS[0])
+
+
+def soup(seed):
+    pick = random.Random(seed).choice
+    tags = TAGS.split()
+    return "".join(
+        pick([f"<{pick(tags)} {pick(ATTRIBUTES)}>", f"</{pick(tags)}>", pick(TEXTS)])
+        for _ in range(pick([5, 40, 200]))
+    )
+
+
+@pytest.mark.parametrize("depth", [MAX_DEPTH + 1, 200_000])
+@pytest.mark.parametrize("opening", ["<div>", "<b>", "<ul><li>", "<section/>"])
+def test_extreme_nesting_is_refused_by_name(opening, depth):
+    with pytest.raises(Unreadable, match=f"{MAX_DEPTH:,} deep"):
+        read(opening * depth + "Text.")
+
+
+@pytest.mark.parametrize("opening", ["<div>", "<blockquote>", "<ul><li>", "<table><tr><td>"])
+def test_nesting_within_the_limit_loses_nothing(opening):
+    assert text(f"{opening}word " * 240).count("word") == 240
+
+
+def test_too_many_tags_are_refused_by_name():
+    with pytest.raises(Unreadable, match=f"{MAX_TAGS:,} tags"):
+        read("<br>" * MAX_TAGS)
+
+
+def test_a_long_page_that_never_closes_its_tags_is_read():
+    assert text("<table>" + "<tr><td><font>a<td><font>b" * 3000).count("| a | b |") == 3000
+
+
+def test_tag_soup_gives_clean_text():
+    for seed in range(150):
+        page = read(in_site(soup(seed)) if seed % 2 else soup(seed))
+        assert scrub(page.text + page.title) == page.text + page.title
