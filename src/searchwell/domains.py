@@ -116,7 +116,7 @@ class Domains:
         self._source = source
         self._file = None
         if source not in ("builtin", "off"):
-            self._file = WatchedFile("DOMAINS_FILE", Path(source).expanduser(), parse_rules)
+            self._file = WatchedFile("DOMAINS_FILE", Path(source), parse_rules)
 
     @cached_property
     def _fixed(self) -> dict[str, Rules]:

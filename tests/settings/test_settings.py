@@ -13,6 +13,11 @@ from tests.settings.page import PAGE, page
         ("FENCE_ENABLED", "maybe"),
         ("SEARXNG_URL", "localhost:8081"),
         ("SEARXNG_URL", "http://me:hunter22/x@host"),
+        ("SEARXNG_URL", "http://me:a[hunter22]b@host"),
+        ("SEARXNG_URL", "http://192.168.1.256"),
+        ("SEARXNG_URL", '""'),
+        ("SEARXNG_URL", "' '"),
+        ("OLLAMA_API_KEY", "“hunter22”"),
         ("FETCH_ALLOWED_CIDRS", "10.0.0.0/33"),
         ("FETCH_ALLOWED_HOSTS", "*.example.org"),
         ("MCP_PROFILE", "other"),
@@ -33,13 +38,20 @@ def test_values_are_read_as_env_files_leave_them():
     assert settings.max_body_bytes == 10_000_000
 
 
+def test_domain_rules_are_turned_off_in_any_case():
+    assert load({"DOMAINS_FILE": "Off"}).domains_file == "off"
+
+
 def test_a_profile_only_supplies_defaults():
     assert load({"MCP_PROFILE": "searxng-mcp"}).searxng_url == "http://localhost:8081"
     assert load({"MCP_PROFILE": "relay"}).page_ttl == 300
     assert load({"MCP_PROFILE": "relay", "CACHE_TTL_SECONDS": "9"}).page_ttl == 9
 
 
-@pytest.mark.parametrize("setting", [{"CACHE_MAX_ENTRIES": "lots"}, {"MCP_TOOLS": "serch"}])
+@pytest.mark.parametrize(
+    "setting",
+    [{"CACHE_MAX_ENTRIES": "lots"}, {"MCP_TOOLS": "serch"}, {"DOMAINS_FILE": "~rules.json"}],
+)
 def test_a_malformed_setting_stops_the_start(cli, setting):
     done = cli(**setting)
     assert (done.returncode, done.stdout) == (1, "")

@@ -1,10 +1,11 @@
 """Settings, read from the environment. Each is declared once, in the file of its group."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import get_args
 from urllib.parse import unquote, urlsplit
 
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr, ValidationError, field_validator
 
 from searchwell import __version__
 from searchwell.errors import BadSetting
@@ -38,6 +39,13 @@ class Settings(
 ):
     # Fields that the operator set, as against those that a profile filled in.
     _given: frozenset[str] = frozenset()
+
+    @field_validator("ollama_api_key", "firecrawl_api_key", "crawl4ai_api_token", "github_token")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        if not re.fullmatch("[ -~]+", key.get_secret_value()):
+            raise ValueError("paste it again, with no curly quote, line break or hidden character")
+        return key
 
     def was_given(self, name: str) -> bool:
         return name in self._given
@@ -79,7 +87,7 @@ def _holds_secret(annotation: object) -> bool:
 
 
 def load(environ: Mapping[str, str]) -> Settings:
-    if not environ.get("SEARXNG_URL", "unset").strip():
+    if not _trim("searxng_url", environ.get("SEARXNG_URL", "unset")):
         raise BadSetting(
             "SEARXNG_URL is set but empty, which usually means a failed substitution. "
             "Set it to your SearXNG's address, or remove it."
@@ -110,4 +118,4 @@ def _trim(name: str, value: str) -> str:
         return value.rstrip("\r\n")
     value = value.strip()
     quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-    return value[1:-1] if quoted else value
+    return value[1:-1].strip() if quoted else value

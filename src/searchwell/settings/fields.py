@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
+import ada_url
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 T = TypeVar("T")
@@ -28,19 +29,27 @@ def _split(value: Any) -> Any:
 
 def url_of(*schemes: str) -> AfterValidator:
     def check(value: str) -> str:
-        parts = urlsplit(value)
         try:
+            parts = urlsplit(value)
             usable = parts.scheme in schemes and parts.hostname and parts.port != 0
         except ValueError:  # its text would quote part of a password
             usable = False
-        if not usable or any(character.isspace() for character in value):
-            raise ValueError(f"write a full URL, such as {schemes[0]}://host:port")
+        if not usable or " " in value or not value.isprintable() or not ada_url.check_url(value):
+            advice = ", and percent-encode its password" if "@" in value else ""
+            raise ValueError(f"write a full URL, such as {schemes[0]}://host:port{advice}")
         return value.rstrip("/")
 
     return AfterValidator(check)
 
 
+def expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("there is no such home folder; write ~/name, or the full path") from None
+
+
 Csv = Annotated[tuple[T, ...], BeforeValidator(_split)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 HttpUrl = Annotated[str, url_of("http", "https")]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(expanded)]

@@ -1,8 +1,15 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import SecretStr
+from pydantic import AfterValidator, SecretStr
 
-from searchwell.settings.fields import Csv, Group, HttpUrl, Lower, UserPath, setting
+from searchwell.settings.fields import Csv, Group, HttpUrl, Lower, UserPath, expanded, setting
+
+
+def _rules_source(value: str) -> str:
+    if value.lower() in ("builtin", "off"):
+        return value.lower()
+    return str(expanded(Path(value)).absolute())
 
 
 class Searching(Group):
@@ -19,4 +26,6 @@ class Searching(Group):
         "`local` sends no query to the web.",
     )
     local_sources: Csv[UserPath] = setting((), "Folders that the `local` category searches.")
-    domains_file: str = setting("builtin", "Domain rules: a JSON file's path, `builtin` or `off`.")
+    domains_file: Annotated[str, AfterValidator(_rules_source)] = setting(
+        "builtin", "Domain rules: a JSON file's path, `builtin` or `off`."
+    )
