@@ -34,11 +34,13 @@ _TOKENS = {
 }
 _KINDS = list(_TOKENS)
 _TOKEN = re.compile(
-    r"(?<![A-Za-z0-9])(?=[AGSdeghnprstwxy])(?:"
+    # In a pasted log, a word may also start after a written-out \n or a colour code.
+    r"(?=[AGSdeghnprstwxy])(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))(?:"
     + "|".join(f"({p})" for p in _TOKENS.values())
     + ")",
     re.ASCII,
 )
+_PASSWORD = "a password in a connection string"
 # Each is tried only when its clue is in the lower-cased text. The group is the secret.
 _IN_CONTEXT = [
     (clue, kind, re.compile(pattern, re.IGNORECASE | re.DOTALL))
@@ -49,19 +51,29 @@ _IN_CONTEXT = [
             r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
             r"(?=.{0,200}?[A-Z0-9+/]{32}).*?(?:-----END [A-Z ]{0,40}-----|$))",
         ),
-        ("@", "a password in a connection string", r"://[^\s:/?#@]{0,256}:([^\s/?#]{1,256})@"),
+        ("@", _PASSWORD, r":\\?/\\?/[^\s:/?#\[]{0,256}:([^\s/?#]{1,256})@(?!sha256:)"),
+        # A password that was not percent-encoded is often the very cause of the pasted error.
+        (
+            "@",
+            _PASSWORD,
+            r"(?:postgres|postgresql|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?"
+            r"://[^\s:/\[]{0,256}:(?!\d+[/?,])([^\s@]{1,256})@",
+        ),
+        ("@tcp(", _PASSWORD, r"\w:([^\s:]{1,256})@tcp\("),
+        ("jdbc:oracle", _PASSWORD, r"jdbc:oracle:\w{1,9}:\w{1,128}/([^\s@]{1,256})@"),
+        ("password=", _PASSWORD, r"password=([^\s;]{1,256}); ?(?:host|server|user|uid|data)"),
         (
             "password=",
-            "a password in a connection string",
+            _PASSWORD,
             r"(?:host|server|user|uid|dbname|database|source|jdbc)\b[^\n]{0,200}?[\s;?&]"
             r"password=([^\s;&]+)",
         ),
-        ("pwd=", "a password in a connection string", r"; ?pwd=([^\s;]+)"),
+        ("pwd=", _PASSWORD, r"; ?pwd=([^\s;]+)"),
         ("accountkey=", "an Azure storage key", r"AccountKey=([A-Z0-9+/]{40,}=*)"),
         (
-            "secret_access_key",
+            "secret",
             "an AWS secret key",
-            r"secret_access_key\W{1,5}([A-Z0-9+/]{40})(?![A-Z0-9+/])",
+            r"secret_?access_?key\W{1,5}([A-Z0-9+/]{40})(?![A-Z0-9+/])",
         ),
         (
             "authorization",
@@ -72,7 +84,7 @@ _IN_CONTEXT = [
 ]
 _PLACEHOLDER = re.compile(
     r"(?:(?:my|your|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token|none|null)"
-    r"|[<{\[$%*].*[>}\]%*]|\$[A-Z_]+|.*(?:example(?:key)?|x{8}.*)|[x*.]+",
+    r"|[<{\[$%*].*[>})\]%*]|\$[A-Z_]+|.*(?:example(?:key)?|x{8}.*)|[x*.]+",
     re.IGNORECASE,
 )
 

@@ -15,6 +15,15 @@ PEM = "-----BEGIN RSA " + "PRIVATE KEY-----"
     ("query", "secret", "kind"),
     [
         (f"401 Bad credentials GITHUB_TOKEN={GITHUB}", GITHUB, "GitHub token"),
+        (f"rejected \x1b[1;31m{GITHUB}\x1b[0m", GITHUB, "GitHub token"),
+        (f'{{"error": "bad token:\\n{GITHUB}"}}', GITHUB, "GitHub token"),
+        (f'"SecretAccessKey": "{BODY}abcd"', BODY, "AWS secret key"),
+        ("invalid port in mongodb+srv://app:t0p/Ge#r@db/app", "t0p/Ge#r", "password"),
+        ("mysql://app@corp:t0p-Gear@db", "t0p-Gear", "password"),
+        (r'"dsn": "mysql:\/\/app:t0p-Gear@db"', "t0p-Gear", "password"),
+        ("dial app:t0p-Gear@tcp(db:3306)/app", "t0p-Gear", "password"),
+        ("jdbc:oracle:thin:app/t0p-Gear@db:1521", "t0p-Gear", "password"),
+        ("Password=t0p-Gear;Data Source=db", "t0p-Gear", "password"),
         (f"InvalidAccessKeyId {AWS}", AWS, "AWS access key"),
         (f"invalid x-api-key sk-ant-api03-{BODY}", BODY, "API key"),
         (f"jwt expired {JWT}", JWT, "JSON web token"),
@@ -49,6 +58,10 @@ async def test_a_secret_in_a_url_is_stopped(agent, site, tail):
         "sk-learn-pipeline-with-custom-transformers-and-grid-search-2026",
         "postgres://user:password@localhost:5432/db format",
         "mysql://root:${DB_PASSWORD}@db not expanded",
+        "https://oauth2:$(TOKEN)@host in a pipeline",
+        "postgresql://[user[:password]@][netloc] syntax",
+        "postgres://db:5432/app?user=me@corp",
+        f"docker://alpine:3.19@sha256:{'3f' * 32} not found",
         f"{PEM} invalid format",
         "AKIAIOSFODNN7EXAMPLE in the docs",
         "searxng limiter",
@@ -75,6 +88,12 @@ async def test_the_other_modes(connect, searxng, mode, sent):
         text = await agent.call("search", query=f"bad {GITHUB}")
     assert searxng.requests[0].params["q"] == sent
     assert ("taken out before sending: a GitHub token" in text) is (mode == "redact")
+
+
+def test_the_command_line_sends_the_redacted_url(cli, site):
+    site["/a"] = article("Read.")
+    assert "Read." in cli("read", f"{site.url}/a?t={GITHUB}", SECRET_GUARD="redact").stdout
+    assert [request.params for request in site.seen("/a")] == [{"t": "[redacted]"}]
 
 
 async def test_a_token_known_only_by_digest_is_recognised(agent):

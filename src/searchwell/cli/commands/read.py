@@ -31,8 +31,8 @@ def command(target: str, refresh: bool, as_json: bool) -> None:
     """Print a whole page, document or file as Markdown."""
 
     async def work(app: App) -> Answer:
-        async def handle(_: _ReadArguments) -> Answer:
-            document = await _document(app, target, refresh)
+        async def handle(screened: _ReadArguments) -> Answer:
+            document = await _document(app, screened.url, refresh)
             notices = pages.notices(document.remarks())
             if document.image:
                 notices.append(f"[an image ({document.image.mime_type}); --json prints its data]")
