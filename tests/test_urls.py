@@ -25,3 +25,12 @@ def test_a_backslash_ends_the_host_as_in_a_browser():
 
 def test_a_bare_host_gets_https():
     assert urls.as_typed(" example.org/a ") == "https://example.org/a"
+
+
+def test_a_final_apostrophe_is_dropped_only_as_a_closing_quote():
+    assert urls.as_typed("https://a.example/Truckin'") == "https://a.example/Truckin'"
+    assert urls.as_typed(" 'https://a.example/b' ") == "https://a.example/b"
+
+
+def test_a_url_copied_from_inside_a_fence_is_unescaped():
+    assert urls.as_typed("https://a.example/?a=1&amp;b=2") == "https://a.example/?a=1&b=2"

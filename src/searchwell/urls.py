@@ -14,7 +14,8 @@ MAX_URL_CHARS = 8192
 _NORMAL = re.compile(r"(https?)://([^/@]*@)?(\[[^/]*\]|[^/:]*)(?::(\d+))?([^?#]*)([^#]*)")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
-_WRAPPING = " \t\r\n\xa0\u200b\ufeff<>\"'`“”‘’"
+_PADDING = ' \t\r\n\xa0\u200b\ufeff<>"`“”'
+_APOSTROPHES = "'‘’"
 _TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
 
 
@@ -90,7 +91,9 @@ def try_parse(text: str) -> Url | None:
 
 def as_typed(text: str) -> str:
     """A URL as people and models write it: padded, quoted, in a link, or with no scheme."""
-    text = text.strip(_WRAPPING)
+    text = text.strip(_PADDING).replace("&amp;", "&")  # as it stands in a fenced reply
+    if text.startswith(tuple(_APOSTROPHES)):  # with no opening one, a last one is the URL's own
+        text = text.strip(_PADDING + _APOSTROPHES)
     if link := _MARKDOWN_LINK.fullmatch(text):
         text = link[1]
     if not text or _SCHEME.match(text):
