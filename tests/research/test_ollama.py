@@ -68,6 +68,7 @@ def test_a_fact_needs_its_words_and_numbers_in_the_page(fact, kept):
     ("reply", "reason"),
     [
         (Response({"error": "model 'x' not found"}, 404), "ollama pull qwen3:14b"),
+        (Response("404 page not found", 404), "OLLAMA_URL, which takes no /v1"),
         (chat('{\n  "', done_reason="length"), "cut off"),
         (chat("Sure! Here you go."), "JSON asked for"),
         (chat({"summary": "Half of it."}, prompt_eval_count=8192), "too long"),
@@ -102,6 +103,14 @@ async def test_a_hung_model_sends_progress_and_falls_back_in_its_own_deadline(
     assert "did not answer within" in result.content[0].text
     assert PAGE in result.content[0].text
     assert steps[:2] == [0, 1]
+
+
+async def test_a_summary_names_the_results_that_it_skipped(connect, ollama, searxng, site):
+    searxng["/search"] = found(hit(f"{site.url}/gone"), hit(f"{site.url}/mill"))
+    ollama["/api/chat"] = chat({"summary": "900 kg.", "citations": []})
+    async with connect(OLLAMA_URL=ollama.url) as agent:
+        text = await agent.call("search_and_summarize", query="mill")
+    assert f"[could not fetch {site.url}/gone: " in text
 
 
 async def test_without_ollama_the_reply_is_passages(agent, ollama):

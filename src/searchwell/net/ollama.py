@@ -71,7 +71,7 @@ class Ollama:
         return chat.message.content
 
     async def check(self) -> str:
-        tags = (await self.service.request("GET", "/api/tags")).parse(_Tags)
+        tags = _successful(await self.service.request("GET", "/api/tags")).parse(_Tags)
         present = {str(model.get("name")).removesuffix(":latest") for model in tags.models}
         wanted = [self._settings.ollama_summarize_model, self._settings.ollama_expand_model]
         for model in wanted:
@@ -84,16 +84,22 @@ class Ollama:
     ) -> ServiceReply:
         body = {"model": model, "stream": False, "think": False, **request}
         reply = await self.service.request("POST", path, json=body, timeout=seconds)
-        if reply.status == 404:
+        if reply.status == 404 and "model" in reply.excerpt:
             raise _missing(model)
         if reply.status == 400 and "context" in reply.excerpt:
             raise PromptTooLong
-        if reply.status != 200:
-            raise Unavailable(
-                f"Ollama returned HTTP {reply.status}. Check its log and OLLAMA_API_KEY.",
-                quote=reply.excerpt,
-            )
+        return _successful(reply)
+
+
+def _successful(reply: ServiceReply) -> ServiceReply:
+    if reply.status == 200:
         return reply
+    fix = (
+        "OLLAMA_URL, which takes no /v1 or /api"
+        if reply.status == 404
+        else "its log and OLLAMA_API_KEY"
+    )
+    raise Unavailable(f"Ollama returned HTTP {reply.status}. Check {fix}.", quote=reply.excerpt)
 
 
 def _missing(model: str) -> Unavailable:

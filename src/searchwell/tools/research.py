@@ -17,6 +17,7 @@ from searchwell.tools.tool import Answer, Tool
 
 _SPARE_RESULTS = 2  # to stand in for those that cannot be read
 _PAGE_CHARS, _PAGE_CHARS_FOR_PEOPLE = 4000, 1200
+_REASON_CHARS = 400
 
 
 class FetchArguments(QueryArguments):
@@ -101,7 +102,11 @@ def _with_summary(done: Research, summary: Summary) -> str:
         "\n".join([f"  - {c.title}", f"    URL: {c.url}", *(f"     - {f}" for f in c.key_facts)])
         for c in summary.citations
     ]
-    notes = [*done.findings.notes, *map(_skipped, done.skipped)]
+    notes = list(done.findings.notes)
+    # No list stands above a summary, so a number would name nothing.
+    notes += (
+        f"[could not fetch {s.url}: {one_line(s.reason, _REASON_CHARS)}]" for s in done.skipped
+    )
     notes += (f"[note on {r.url}: {note}]" for r in done.readings for note in r.notes)
     if summary.dropped_sources or summary.dropped_facts:
         notes.append(
@@ -126,4 +131,5 @@ def _page(reading: Reading) -> str:
 
 
 def _skipped(skipped: Skipped) -> str:
-    return f"--- Could not fetch result {skipped.number}: {one_line(skipped.reason, 400)} ---"
+    reason = one_line(skipped.reason, _REASON_CHARS)
+    return f"--- Could not fetch result {skipped.number}: {reason} ---"
