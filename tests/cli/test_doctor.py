@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -35,6 +36,8 @@ def test_every_failure_is_listed_with_its_fix(cli, searxng, site, tmp_path):
         BROWSER_ENABLED="true",
         BROWSER_PATH=tmp_path / "missing",
         RERANK_MODEL="some/model",
+        MCP_TOOLS="serch",
+        FETCH_PROXY=f"http://me:hunter22@{dead}",
         OLLAMA_URL=site.url,
         VALKEY_URL=f"redis://:hunter22@{dead}",
         NATS_URL=f"nats://{dead}",
@@ -48,6 +51,8 @@ def test_every_failure_is_listed_with_its_fix(cli, searxng, site, tmp_path):
         "Search": "search.formats",
         "Data folder": "SEARCHWELL_DATA_DIR",
         "Tokens": "32",
+        "Tools": "MCP_TOOLS",
+        "Page proxy": "FETCH_PROXY",
         "Domain rules": "plain JSON",
         "Browser": "BROWSER_PATH",
         "Model": "searchwell warm",
@@ -62,6 +67,24 @@ def test_every_failure_is_listed_with_its_fix(cli, searxng, site, tmp_path):
     assert set(failed) == set(fixes)
     assert not {name: failed[name] for name, fix in fixes.items() if fix not in failed[name]}
     assert "hunter22" not in done.stdout + done.stderr
+
+
+def test_a_refused_ollama_key_is_named(cli, site):
+    site["/api/tags"] = Response("", 401)
+    done = cli("doctor", "--json", OLLAMA_URL=site.url)
+    assert "OLLAMA_API_KEY" in findings(done)["Ollama"]["detail"]
+
+
+def test_an_error_from_a_library_costs_only_its_own_check(cli, site):
+    seen = findings(cli("doctor", "--json", ALL_PROXY=f"ftp://127.0.0.1:{site.port}"))
+    assert (seen["Search"]["outcome"], seen["Browser"]["outcome"]) == ("failed", "ok")
+
+
+def test_a_printed_configuration_has_no_relative_path(cli):
+    done = cli("doctor", "--client", "cursor", DOMAINS_FILE="rules.json", RERANK_MODEL=".")
+    env = json.loads(done.stdout)["mcpServers"]["searchwell"]["env"]
+    assert env["DOMAINS_FILE"] == str(Path("rules.json").absolute())
+    assert Path(env["RERANK_MODEL"]).is_absolute()
 
 
 def test_a_bad_trust_store_is_named(cli, tmp_path):

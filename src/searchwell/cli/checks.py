@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from searchwell.app import open_library
 from searchwell.domains import Domains
@@ -29,6 +30,7 @@ from searchwell.settings import Settings
 from searchwell.store.sqlite import SqliteStore
 from searchwell.store.valkey import check_valkey
 from searchwell.text import counted, one_line
+from searchwell.tools.catalogue import offered_names
 
 Check = Callable[[], Awaitable[str]]
 
@@ -55,6 +57,8 @@ async def examine(settings: Settings) -> list[Finding]:
             problem = f"No answer within {_SECONDS} s. Check that it is running."
         except (OSError, ImportError) as error:
             problem = f"{error}. Mend the other failures first, or install the missing extra."
+        except Exception as error:  # a library's own, which must not cost the other checks
+            problem = f"{type(error).__name__}: {error}. Check this part's settings, and any proxy."
         # A profile only guesses at these, and they have built-in counterparts.
         if name in ("Firecrawl", "Valkey") and not settings.was_given(f"{name.lower()}_url"):
             return Finding(name, "absent", "Not at its default address, so it is passed over.")
@@ -73,12 +77,15 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     yield "Trust store", blocking(_trust_store)
     yield "Data folder", partial(_data_folder, settings)
     yield "Domain rules", blocking(_domain_rules)
+    yield "Tools", blocking(lambda _: ", ".join(offered_names(settings)))
     yield "Parser", partial(_parser, extractor)
     yield "Search", partial(_search, settings, stack, extractor)
     if settings.reranker_url and settings.was_given("reranker_url"):
         yield "Reranker", partial(_ranker, settings, stack, rerank_model="off")
     yield "Model", partial(_ranker, settings, stack, reranker_url=None)
     yield "Browser", partial(_browser, settings, stack)
+    if settings.fetch_proxy:
+        yield "Page proxy", partial(_proxy, settings.fetch_proxy)
     yield from service_probes(settings, stack).items()
     if settings.ollama_url:
         ollama = Ollama(settings, settings.ollama_url)
@@ -191,6 +198,21 @@ async def _ranker(settings: Settings, stack: AsyncExitStack, **without: str | No
     ranker = Ranker(settings.model_copy(update=without), serving=False)
     stack.push_async_callback(ranker.aclose)
     return await ranker.check()
+
+
+async def _proxy(url: str) -> str:
+    """Only a connection: asking it for a page would tell some site about us."""
+    parts = urlsplit(url)
+    port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 1080)
+    try:
+        _, writer = await asyncio.open_connection(parts.hostname, port)
+    except OSError as error:
+        raise BadSetting(
+            "It cannot be reached. Check that it is running and that FETCH_PROXY is right.",
+            quote=str(error),
+        ) from error
+    writer.close()
+    return f"accepts connections at {parts.hostname}:{port}"
 
 
 async def _browser(settings: Settings, stack: AsyncExitStack) -> str:

@@ -36,11 +36,12 @@ def _process(settings: Settings) -> dict[str, Any]:
 
 
 def _shown(settings: Settings, name: str) -> str:
+    """Paths are made absolute, since a client starts the server in another folder."""
     value = getattr(settings, name)
     items = value if isinstance(value, tuple) else (value,)
     if items and all(isinstance(item, os.PathLike) for item in items):
-        return ",".join(str(item.absolute()) for item in items)  # a client starts it elsewhere
-    return mask_credentials(os.environ[name.upper()].strip())
+        return ",".join(str(item.absolute()) for item in items)
+    return mask_credentials(value if isinstance(value, str) else os.environ[name.upper()].strip())
 
 
 def _entry(settings: Settings, http_type: str | None = "http") -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Every tool, and which of them a server offers."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from searchwell.errors import BadSetting
@@ -8,29 +9,33 @@ from searchwell.tools import cache, fetch, relay, research, search
 from searchwell.tools.core import Core
 from searchwell.tools.tool import Tool
 
-_STANDARD = (
-    search.search,
-    research.search_and_fetch,
-    research.search_and_summarize,
-    fetch.fetch_url,
-    cache.clear_cache,
-)
-_RELAY = (relay.searxng_web_search, relay.searxng_read_url, relay.searxng_url_metadata)
-
-
-def every_tool(core: Core) -> list[Tool[Any]]:
-    return [make(core) for make in (*_STANDARD, *_RELAY)]
+_STANDARD = ("search", "search_and_fetch", "search_and_summarize", "fetch_url")
+_RELAY = ("searxng_web_search", "searxng_read_url", "searxng_url_metadata")
+_TOOLS: dict[str, Callable[[Core], Tool[Any]]] = {
+    "search": search.search,
+    "search_and_fetch": research.search_and_fetch,
+    "search_and_summarize": research.search_and_summarize,
+    "fetch_url": fetch.fetch_url,
+    "clear_cache": cache.clear_cache,
+    "searxng_web_search": relay.searxng_web_search,
+    "searxng_read_url": relay.searxng_read_url,
+    "searxng_url_metadata": relay.searxng_url_metadata,
+}
 
 
 def offered(core: Core, settings: Settings) -> list[Tool[Any]]:
-    tools = {tool.name: tool for tool in every_tool(core)}
+    return [_TOOLS[name](core) for name in offered_names(settings)]
+
+
+def offered_names(settings: Settings) -> Sequence[str]:
     names = [name.lower() for name in settings.mcp_tools]
-    if not names:
-        chosen = [make(core) for make in (_RELAY if settings.profile.relay_tools else _STANDARD)]
-        # Over HTTP the cache is everyone's, so clearing it has to be asked for.
-        return [tool for tool in chosen if not (settings.mcp_port and tool.kind == "admin")]
-    if unknown := [name for name in names if name not in (*tools, "all")]:
+    if unknown := [name for name in names if name not in (*_TOOLS, "all")]:
         raise BadSetting(
-            f"MCP_TOOLS: there is no tool {unknown[0]!r}. Use all, or any of: {', '.join(tools)}."
+            f"MCP_TOOLS: there is no tool {unknown[0]!r}. Use all, or any of: {', '.join(_TOOLS)}."
         )
-    return [tool for name, tool in tools.items() if name in names or "all" in names]
+    if names:
+        return [name for name in _TOOLS if name in names or "all" in names]
+    if settings.profile.relay_tools:
+        return _RELAY
+    # Over HTTP the cache is everyone's, so clearing it has to be asked for.
+    return _STANDARD if settings.mcp_port else (*_STANDARD, "clear_cache")
