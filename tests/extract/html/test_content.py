@@ -43,6 +43,11 @@ def test_a_listing_keeps_its_items():
     assert all(f"[Cast iron hand pump, model {n}]" in found for n in range(20))
 
 
+def test_a_long_article_has_no_gaps():
+    lines = [f"Step {n}. {PARAGRAPHS[n % 8]}" for n in range(2000)]
+    assert text(in_site("".join(f"<p>{line}</p>" for line in lines))).split("\n\n") == lines
+
+
 def test_a_bare_document_is_kept_whole():
     found = text("".join(f"<h2>Part {n}</h2><p>Line {n}.</p>" for n in range(300)))
     assert found == "\n\n".join(f"## Part {n}\n\nLine {n}." for n in range(300))

@@ -21,6 +21,7 @@ def choose(page: Survey, scores: Array) -> Array:
     keep = _best_cut(page, scores)
     if page.size[keep].sum() < _TOO_LITTLE:
         return np.asarray(keep | _within_frame(page))
+    _fill_series(page, keep)
     _mend(page, scores, keep)
     return keep
 
@@ -46,6 +47,15 @@ def _best_cut(page: Survey, scores: Array) -> Array:
     expected = (scores**_DOUBT * page.size)[order].cumsum()
     f1 = expected / (page.size[order].cumsum() + expected[-1])
     return np.asarray(scores >= scores[order[f1.argmax()]])
+
+
+def _fill_series(page: Survey, keep: Array) -> None:
+    """Like paragraphs in one container stay together, so that a long text has no silent gaps."""
+    pairs = page.groups[0] * len(page.parent) + page.path[page.box]
+    series = np.unique(pairs, return_inverse=True)[1]
+    share = np.bincount(series, page.size * keep) / np.bincount(series, page.size)
+    wanted = (share > 0.4) & (np.bincount(series, keep) >= 3)
+    keep |= wanted[series] & (page.link_share < 0.3)
 
 
 def _mend(page: Survey, scores: Array, keep: Array) -> None:

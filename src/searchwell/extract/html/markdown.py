@@ -13,8 +13,12 @@ from searchwell.extract.html import blocks
 from searchwell.extract.html.blocks import HEADINGS, LINE_BREAK, Layout
 from searchwell.extract.html.characters import visible
 from searchwell.extract.html.tables import Row, data_tables
+from searchwell.urls import MAX_URL_CHARS
 
 MAX_INDENTS = 24  # levels of list, item and quotation; deeper ones are written at this level
+
+# The lists, items and quotations that a box lies in, and the tag of the heading that it lies in.
+Place = tuple[tuple[int, ...], str]
 
 _OPTIONS = ConversionOptions(
     extract_metadata=False,
@@ -40,23 +44,31 @@ def absolute(base: str, reference: str) -> str | None:
         url = ada_url.join_url(base, reference)
     except ValueError:
         return None
-    return url if url.startswith(("http:", "https:", "mailto:")) else None
+    usable = url.startswith(("http:", "https:", "mailto:")) and len(url) <= MAX_URL_CHARS
+    return url if usable else None
 
 
 class _Writer:
     def __init__(self, layout: Layout, keep: list[bool], url: str, base: str) -> None:
         self._layout, self._keep, self._url, self._base = layout, keep, url, base
         self._last_link: LexborNode | None = None
-        # For each box: the lists, items and quotations that it lies in, and its heading tag.
-        self._nests: list[tuple[int, ...]] = [()]
-        self._headings = [""]
-        for box in range(1, len(layout.tags)):
-            tag, parent = layout.tags[box], layout.parents[box]
-            nest = self._nests[parent]
-            self._nests.append(
-                (*nest, box) if tag in _NESTING and len(nest) < MAX_INDENTS else nest
-            )
-            self._headings.append(tag if tag in HEADINGS else self._headings[parent])
+        self._places: dict[int, Place] = {0: ((), "")}
+
+    def _place(self, box: int) -> Place:
+        layout, places = self._layout, self._places
+        unknown = []
+        while box not in places:
+            unknown.append(box)
+            box = layout.parents[box]
+        nest, heading = places[box]
+        for inner in reversed(unknown):
+            tag = layout.tags[inner]
+            if tag in HEADINGS:
+                nest, heading = (), tag  # an outline finds only the headings that start a line
+            elif tag in _NESTING and len(nest) < MAX_INDENTS and not heading:
+                nest = (*nest, inner)
+            places[inner] = nest, heading
+        return nest, heading
 
     def write(self) -> Iterator[str]:
         layout = self._layout
@@ -73,13 +85,12 @@ class _Writer:
                     opened = ()
                     yield from self._table(table)
             elif self._keep[block]:
-                # An outline finds only the headings that start a line.
-                nest = () if self._headings[box] else self._nests[box]
+                nest, heading = self._place(box)
                 fresh = nest != opened[: len(nest)] and layout.tags[nest[-1]] == "li"
                 if nest != opened:
                     yield from self._move(opened, nest)
                     opened = nest
-                yield self._block(block, box, bare=fresh)
+                yield self._block(block, box, heading, bare=fresh)
         yield from self._move(opened, ())
 
     def _move(self, old: tuple[int, ...], new: tuple[int, ...]) -> Iterator[str]:
@@ -92,14 +103,14 @@ class _Writer:
             start = layout.nodes[box].attrs.sget("start") if tag == "ol" else ""
             yield f'<ol start="{start[:9]}">' if start.isdecimal() else f"<{tag}>"
 
-    def _block(self, block: int, box: int, *, bare: bool) -> str:
+    def _block(self, block: int, box: int, heading: str, *, bare: bool) -> str:
         layout = self._layout
         if layout.tags[box] == "pre":
             code = escape(layout.runs[block][0][0].strip("\n").rstrip(), quote=False)
             language = _language(layout.nodes[box])
             label = f' class="language-{language}"' if language else ""
             return f"<pre><code{label}>{code}</code></pre>".replace("\xa0", " ")
-        if heading := self._headings[box]:
+        if heading:
             text = self._inline(block, heading=True).replace(LINE_BREAK, " ")
             return f"<{heading}>{text}</{heading}>" if text else ""
         text = self._inline(block).replace(LINE_BREAK, "<br>")
@@ -133,14 +144,14 @@ class _Writer:
         return "".join(parts).replace("\n", " ").replace("\xa0", " ").strip()
 
     def _link(self, link: LexborNode, text: str, *, heading: bool) -> str:
-        reference = link.attrs.sget("href").strip()
         if not text.strip(_ANCHOR_SIGNS):
             return " " if text[:1].isspace() else ""
         # A card is one link around several blocks: its address is given once.
-        if not reference or reference == "#" or link is self._last_link:
+        if link is self._last_link:
             return text
         self._last_link = link
-        target = absolute(self._base, reference)
+        reference = link.attrs.sget("href").strip()
+        target = absolute(self._base, reference) if reference not in ("", "#") else None
         if target is None or (heading and target.partition("#")[0] == self._url):
             return text
         return _wrapped(text, f'<a href="{escape(target)}">', "</a>")
