@@ -67,7 +67,7 @@ def figures(samples, texts):
     return {
         **{name: mean(values) for name, values in scores.items()},
         "news F1": scoring.f1(*map(mean, zip(*news, strict=True))),
-        **{f"{name} kept, of {len(values)}": mean(values) for name, values in kept.items()},
+        **{f"{name} kept, of {len(each)}": mean(each) for name, each in kept.items() if each},
     }
 
 
