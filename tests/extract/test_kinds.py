@@ -54,6 +54,11 @@ async def test_text_reads_the_same_however_it_was_saved(extract, encoding, newli
     assert (await extract(text.replace("\n", newline).encode(encoding), "text/plain")).text == text
 
 
+async def test_a_page_loses_its_control_characters(extract):
+    document = await extract(b"<title>Ge\aars</title><pre>one\r\ntw\x1bo</pre>", "text/html")
+    assert document.title == "Gears" and "one\ntwo" in document.text
+
+
 async def test_a_log_loses_its_colour_codes_and_stray_nul(extract):
     assert (await extract(b"\x1b[1;32mpassed\x1b[0m\0", "text/plain")).text == "passed"
 

@@ -34,7 +34,7 @@ def convert(job: Job) -> Document:
         document = image_document(payload)
     else:
         document = _text_document(payload)
-    text = document.text if document.kind == "html" else scrub(document.text)
+    text = document.text if kind == "plain" else scrub(document.text)
     return replace(
         document,
         text=text[:cap],
@@ -45,11 +45,11 @@ def convert(job: Job) -> Document:
 
 def _text_document(payload: Payload) -> Document:
     text = html_to_unicode(payload.content_type, payload.body)[1]
-    text = scrub(_TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
     if kinds.is_page(payload, text):
         from searchwell.extract.page import page_document
 
         return page_document(text, payload.url)
+    text = scrub(_TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
     label, title = kinds.media_type(payload.content_type), ""
     named_so = label != "text/plain" and kinds.suffix(payload.url) in ("md", "markdown")
     if label.endswith("markdown") or named_so:
