@@ -8,7 +8,9 @@ import openpyxl
 
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _MAIN = "application/vnd.openxmlformats-officedocument"
-_WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+_WORD = (
+    f'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="{_RELATIONS}"'
+)
 _SLIDES = (
     'xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main" '
     f'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:r="{_RELATIONS}"'
@@ -84,11 +86,18 @@ def paragraph(text, properties=""):
     return f"<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>"
 
 
-def docx(*body):
-    """It has the styles Heading1 and Heading2, and list 1: numbers, with letters under them."""
+def docx(*body, **extras):
+    """It has the styles Heading1 and Heading2, and list 1: numbers, with letters under them.
+
+    The styles Numbered1 and Numbered2 are headings in that list. `extras` are further parts, such
+    as `comments`, whose relations are r2 onwards.
+    """
     styles = "".join(
         f'<w:style w:type="paragraph" w:styleId="Heading{n}">'
         f'<w:name w:val="heading {n}"/></w:style>'
+        f'<w:style w:type="paragraph" w:styleId="Numbered{n}"><w:basedOn w:val="Heading{n}"/>'
+        f'<w:pPr><w:numPr><w:ilvl w:val="{n - 1}"/><w:numId w:val="1"/></w:numPr>'
+        f'<w:outlineLvl w:val="{n - 1}"/></w:pPr></w:style>'
         for n in (1, 2)
     )
     levels = "".join(
@@ -105,9 +114,12 @@ def docx(*body):
         "word/styles.xml": f"<w:styles {_WORD}>{styles}</w:styles>",
         "word/numbering.xml": numbering,
         "word/_rels/document.xml.rels": _links(
-            ("styles", "styles.xml"), ("numbering", "numbering.xml")
+            *((kind, f"{kind}.xml") for kind in ("styles", "numbering", *extras))
         ),
     }
+    for kind, content in extras.items():
+        root = {"header": "hdr", "footer": "ftr"}.get(kind, kind)
+        parts[f"word/{kind}.xml"] = f"<w:{root} {_WORD}>{content}</w:{root}>"
     return _package("word/document.xml", "wordprocessingml.document", parts)
 
 
@@ -143,6 +155,41 @@ def xlsx(rows, change=lambda sheet: None):
     change(book.active)
     book.save(buffer := BytesIO())
     return buffer.getvalue()
+
+
+def open_document(kind, content):
+    names = {name: name for name in ("office", "text", "table", "presentation")}
+    spaces = " ".join(
+        f'xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for prefix, name in (names | {"draw": "drawing"}).items()
+    )
+    body = f"<office:body><office:{kind}>{content}</office:{kind}></office:body>"
+    return archive(
+        {
+            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
+            "content.xml": f"<office:document-content {spaces}>{body}</office:document-content>",
+        }
+    )
+
+
+def epub(chapter):
+    container = (
+        '<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container">'
+        '<rootfiles><rootfile full-path="book.opf"/></rootfiles></container>'
+    )
+    package = (
+        '<package xmlns="http://www.idpf.org/2007/opf"><manifest>'
+        '<item id="c" href="c.xhtml" media-type="application/xhtml+xml"/>'
+        '</manifest><spine><itemref idref="c"/></spine></package>'
+    )
+    return archive(
+        {
+            "mimetype": "application/epub+zip",
+            "META-INF/container.xml": container,
+            "book.opf": package,
+            "c.xhtml": f'<html xmlns="http://www.w3.org/1999/xhtml"><body>{chapter}</body></html>',
+        }
+    )
 
 
 def locked():

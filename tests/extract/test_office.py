@@ -3,11 +3,12 @@ from datetime import date, datetime, time, timedelta
 import office_oxide
 import pytest
 from openpyxl.chart import BarChart, Reference
+from openpyxl.comments import Comment
 
 from searchwell.errors import Unreadable
 from searchwell.extract import office
 from searchwell.models import Payload
-from tests.extract.files import archive, docx, locked, paragraph, pptx, xlsx
+from tests.extract.files import archive, docx, epub, locked, open_document, paragraph, pptx, xlsx
 
 
 def heading(level, text):
@@ -37,6 +38,64 @@ async def test_a_word_file_keeps_headings_lists_and_tables(extract):
         "## Oil\n\n1. Drain\n   a. Slowly\n2. Refill\n\n"
         "| A | B | C |\n| --- | --- | --- |\n| wide | wide | x\\|y |"
     )
+
+
+async def test_headings_are_numbered_at_the_level_that_their_style_gives(extract):
+    styled = (paragraph("Oil", f'<w:pStyle w:val="Numbered{level}"/>') for level in (1, 2, 2, 1))
+    lines = (await extract(docx(*styled))).text.split("\n\n")
+    assert lines == ["# 1. Oil", "## a. Oil", "## b. Oil", "# 2. Oil"]
+
+
+async def test_comments_headers_and_footers_follow_the_text(extract):
+    body = docx(
+        '<w:p><w:r><w:t>Oil</w:t><w:endnoteReference w:id="2"/></w:r></w:p><w:sectPr>'
+        '<w:headerReference w:type="default" r:id="r2"/>'
+        '<w:footerReference w:type="default" r:id="r3"/></w:sectPr>',
+        header=table(["Draft", "2024-03-05"]),
+        footer=paragraph("Page 1 of 9") + paragraph("Draft"),
+        comments=f'<w:comment w:id="0" w:author="Editor">{paragraph("Which?")}</w:comment>',
+        endnotes=f'<w:endnote w:id="2">{paragraph("Thick.")}</w:endnote>',
+    )
+    assert (await extract(body)).text.split("\n\n") == [
+        *("Oil[^en2]", "[^en2]: Thick."),
+        *("## Comments", "- Comment (Editor): Which?"),
+        *("## Headers and footers", "- Draft\n- 2024-03-05"),
+    ]
+
+
+async def test_a_comment_on_a_cell_names_its_place(extract):
+    def remark(sheet):
+        sheet["A1"].comment = Comment("Estimated", "Editor")
+
+    text = (await extract(xlsx([[12]], remark))).text
+    assert text.endswith("## Comments\n\n- Figures: A1 (Editor): Estimated")
+
+
+async def test_a_formula_without_a_saved_result_is_noted(extract):
+    assert (await extract(xlsx([[1, 2]]))).notes == ()
+    assert "without a result" in (await extract(xlsx([[1, "=A1*2"]]))).notes[0]
+
+
+async def test_an_open_document_presentation_has_numbered_slides(extract):
+    slides = "".join(
+        f'<draw:page><draw:frame presentation:class="{role}"><draw:text-box>'
+        f"<text:p>{text}</text:p></draw:text-box></draw:frame></draw:page>"
+        for role, text in (("title", "Plan"), ("outline", "Next"))
+    )
+    document = await extract(open_document("presentation", slides))
+    assert document.text == "## Slide 1: Plan\n\n## Slide 2\n\nNext"
+
+
+async def test_an_open_document_spreadsheet_is_a_table(extract):
+    cell = "<table:table-cell><text:p>rent</text:p></table:table-cell>"
+    row = f"<table:table-row>{cell}</table:table-row>"
+    document = await extract(open_document("spreadsheet", f"<table:table>{row}</table:table>"))
+    assert document.text == "| rent |\n| --- |" and "headers" in document.notes[0]
+
+
+async def test_a_book_keeps_its_structure(extract):
+    document = await extract(epub("<h1>Gears</h1><ul><li>They turn.</li></ul>"))
+    assert (document.title, document.text) == ("Gears", "- They turn.")
 
 
 async def test_emphasis_and_links_survive(extract, tmp_path):

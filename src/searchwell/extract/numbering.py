@@ -1,0 +1,51 @@
+"""Heading numbers as Word shows them.
+
+Word takes a numbered style's level from the style. anydoc takes it from the list, so where the
+list does not name the style, as in many generated files, section 1.2 would come out as 3.
+"""
+
+from io import BytesIO
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_STYLES, _LISTS = "word/styles.xml", "word/numbering.xml"
+
+
+def with_levels_named(archive: ZipFile) -> bytes | None:
+    """The file with each list level naming its style, or None if it needs no change."""
+    try:
+        styles, lists = (ElementTree.fromstring(archive.read(part)) for part in (_STYLES, _LISTS))
+    except (KeyError, ElementTree.ParseError):
+        return None
+    if not _name_levels(styles, lists):
+        return None
+    with ZipFile(mended := BytesIO(), "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            is_lists = name == _LISTS
+            copy.writestr(name, ElementTree.tostring(lists) if is_lists else archive.read(name))
+    return mended.getvalue()
+
+
+def _name_levels(styles: ElementTree.Element, lists: ElementTree.Element) -> bool:
+    known = {style.get(f"{_W}styleId", ""): style for style in styles.findall(f"{_W}style")}
+    designs = {
+        each.get(f"{_W}numId"): _value(each, "abstractNumId") for each in lists.findall(f"{_W}num")
+    }
+    levels = {
+        (design.get(f"{_W}abstractNumId"), level.get(f"{_W}ilvl")): level
+        for design in lists.findall(f"{_W}abstractNum")
+        for level in design.findall(f"{_W}lvl")
+    }
+    changed = False
+    for name, style in known.items():
+        level = levels.get((designs.get(_value(style, "numId")), _value(style, "ilvl")))
+        if level is not None and _value(level, "pStyle") not in known:
+            level[:] = [child for child in level if child.tag != f"{_W}pStyle"]
+            ElementTree.SubElement(level, f"{_W}pStyle", {f"{_W}val": name})
+            changed = True
+    return changed
+
+
+def _value(element: ElementTree.Element, tag: str) -> str | None:
+    return next((found.get(f"{_W}val") for found in element.iter(_W + tag)), None)
