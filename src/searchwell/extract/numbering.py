@@ -39,8 +39,9 @@ def _name_levels(styles: ElementTree.Element, lists: ElementTree.Element) -> boo
     }
     changed = False
     for name, style in known.items():
-        level = levels.get((designs.get(_value(style, "numId")), _value(style, "ilvl")))
-        if level is not None and _value(level, "pStyle") not in known:
+        depth = _value(style, "ilvl")
+        level = levels.get((designs.get(_value(style, "numId")), depth))
+        if level is not None and depth != "0" and _value(level, "pStyle") not in known:
             level[:] = [child for child in level if child.tag != f"{_W}pStyle"]
             ElementTree.SubElement(level, f"{_W}pStyle", {f"{_W}val": name})
             changed = True
