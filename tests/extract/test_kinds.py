@@ -54,6 +54,12 @@ async def test_text_reads_the_same_however_it_was_saved(extract, encoding, newli
     assert (await extract(text.replace("\n", newline).encode(encoding), "text/plain")).text == text
 
 
+async def test_sixteen_bit_grey_keeps_its_shade_when_scaled(extract):
+    Image.new("I;16", (3000, 10), 0x4000).save(saved := BytesIO(), "PNG")
+    scaled = Image.open(BytesIO((await extract(saved.getvalue())).image.data))
+    assert scaled.convert("L").getpixel((5, 5)) == pytest.approx(0x40, abs=2)
+
+
 async def test_a_page_loses_its_control_characters(extract):
     document = await extract(b"<title>Ge\aars</title><pre>one\r\ntw\x1bo</pre>", "text/html")
     assert document.title == "Gears" and "one\ntwo" in document.text

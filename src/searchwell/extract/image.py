@@ -31,6 +31,8 @@ def image_document(payload: Payload) -> Document:
 def _scaled(picture: PIL.Image.Image) -> Image:
     picture.draft("RGB", (MAX_SIDE, MAX_SIDE))
     picture = PIL.ImageOps.exif_transpose(picture)
+    if picture.mode == "I;16":  # converting clips 16-bit grey, and leaves a white picture
+        picture = picture.point(lambda value: value / 256)
     mode, name = ("RGBA", "WEBP") if picture.has_transparency_data else ("RGB", "JPEG")
     picture, side = picture.convert(mode), MAX_SIDE
     while True:
