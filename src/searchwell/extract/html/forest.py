@@ -13,6 +13,7 @@ import numpy as np
 from searchwell.extract.html.survey import Array
 
 MAX_LEAVES = 32
+_ALL_LEAVES = 2**MAX_LEAVES - 1
 _BATCH = 1024  # blocks, so that the working set stays in the processor's cache
 
 
@@ -28,25 +29,25 @@ class Forest:
         self._tables = {}
         for name, splits in stored["splits"].items():
             thresholds = np.array([split[0] for split in splits], np.float32)
-            standing = np.full((len(splits) + 1, trees), 2**MAX_LEAVES - 1, np.uint32)
+            standing = np.full((len(splits) + 1, trees), _ALL_LEAVES, np.uint32)
             for row, (_, tree, left, right) in enumerate(splits, 1):
                 standing[row, tree] ^= (1 << right) - (1 << left)
             self._tables[name] = thresholds, np.bitwise_and.accumulate(standing)
 
-    def predict(self, features: Mapping[str, Array]) -> Array:
-        """A probability for each block."""
-        lookups = [
-            (standing, thresholds.searchsorted(features[name].astype(np.float32)))
-            for name, (thresholds, standing) in self._tables.items()
-        ]
-        totals = np.empty(len(lookups[0][1]))
+    def predict(self, features: Mapping[str, Array], blocks: Array | None = None) -> Array:
+        """A probability for each block, or for those whose numbers are given."""
+        columns = np.array([features[name] for name in self._tables], np.float32)
+        if blocks is not None:
+            columns = columns.take(blocks, axis=1)
+        totals = np.empty(columns.shape[1])
+        trees = len(self._leaves)
         # Counting the bits up to and including the first one standing gives its position plus 1.
-        offsets = np.arange(len(self._leaves)) * MAX_LEAVES - 1
+        offsets = np.arange(trees) * MAX_LEAVES - 1
         for start in range(0, len(totals), _BATCH):
-            batch = slice(start, start + _BATCH)
-            left = lookups[0][0].take(lookups[0][1][batch], axis=0)
-            for standing, rows in lookups[1:]:
-                left &= standing.take(rows[batch], axis=0)
+            batch = columns[:, start : start + _BATCH]
+            left = np.full((batch.shape[1], trees), _ALL_LEAVES, np.uint32)
+            for column, (thresholds, standing) in zip(batch, self._tables.values(), strict=True):
+                left &= standing.take(thresholds.searchsorted(column), 0)
             reached = np.bitwise_count(left ^ (left - np.uint32(1))) + offsets
-            totals[batch] = self._leaves.take(reached).sum(1)
+            totals[start : start + _BATCH] = self._leaves.take(reached).sum(1)
         return np.asarray(1 / (1 + np.exp(-totals)))
