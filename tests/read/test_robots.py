@@ -84,6 +84,11 @@ async def test_a_file_that_hangs_allows(agent, site, monkeypatch):
     done.set()
 
 
+async def test_a_file_that_has_moved_still_applies(agent, site):
+    site["/robots.txt"], site["/moved"] = redirect("/moved"), rules("User-agent: *\nDisallow: /")
+    assert "robots.txt disallows" in await agent.error("fetch_url", url=site.url)
+
+
 async def test_a_file_cannot_redirect_to_a_forbidden_host(agent, site, forbidden):
     site["/robots.txt"], site["/"] = redirect(forbidden.url), article("The page.")
     assert "The page." in await agent.call("fetch_url", url=site.url)

@@ -92,7 +92,7 @@ class Egress:
         url: Url,
         *,
         headers: Mapping[str, str] | None = None,
-        check: Callable[[Url], Awaitable[None] | None] | None = None,
+        check: Callable[[Url], Awaitable[None]] | None = None,
     ) -> AsyncIterator[Download]:
         """Follow redirects. `check` can refuse each one before it is requested."""
         hops: tuple[str, ...] = ()
@@ -105,8 +105,8 @@ class Egress:
                         return
                 url = url.join(location)
                 hops += (url.href,)
-                if check and (pending := check(url)):
-                    await pending
+                if check:
+                    await check(url)
         raise Unavailable(
             f"The page redirects more than {MAX_REDIRECTS} times; it may need cookies or a "
             "sign-in. Use another source."

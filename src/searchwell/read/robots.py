@@ -88,7 +88,7 @@ class Robots:
         return _File(text, timestamp(), time.time() + lifetime)
 
     async def _text(self, url: Url, request: Request) -> str | None:
-        async with self._egress.get(url, check=request.check) as got:
+        async with self._egress.get(url, check=request.check_hop) as got:
             body = bytearray()
             async for chunk in got.response.aiter_bytes():
                 body += chunk

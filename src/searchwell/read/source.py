@@ -23,6 +23,10 @@ class Request:
         if url in self.rules.block:
             raise Refused("Domain is blocked by domain filter configuration. Use another source.")
 
+    async def check_hop(self, url: Url) -> None:
+        """`check`, for `Egress.get` to await before it follows a redirect."""
+        self.check(url)
+
 
 @dataclass(frozen=True, slots=True)
 class Copy:

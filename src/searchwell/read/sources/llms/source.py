@@ -94,7 +94,8 @@ class LlmsFull:
 
     async def _copy_to(self, file: IO[bytes], request: Request) -> bool:
         """False when the site has no usable file."""
-        async with self._egress.get(request.url.join("/llms-full.txt"), check=request.check) as got:
+        url = request.url.join("/llms-full.txt")
+        async with self._egress.get(url, check=request.check_hop) as got:
             status = got.response.status_code
             if status == 429 or status >= 500:
                 raise BadStatus(status)
