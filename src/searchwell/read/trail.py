@@ -16,6 +16,7 @@ class Skipped(Unavailable):
 
 
 MISSES = (NoCopy, Walled, Shell, BadStatus)
+_ALL_FAILED = "All fetch tiers failed."
 _REASONS = {NoCopy: "no_copy", Walled: "wall", Shell: "empty_shell", TooSlow: "timeout"}
 
 
@@ -45,6 +46,9 @@ class Trail:
         if self.page:
             return self.page
         failures = self.failures.items()
-        said = "".join(f"\n- {name}: {failure}" for name, failure in failures)
         quote = "\n".join(f"{name}: {failure.quote}" for name, failure in failures if failure.quote)
-        raise Unavailable(f"All fetch tiers failed.{said}", quote=quote)
+        if len(failures) == 1:  # programs written for the relay look for the cause at the start
+            ((name, failure),) = failures
+            raise Unavailable(f"{failure}\n{_ALL_FAILED} Only {name} was tried.", quote=quote)
+        said = "".join(f"\n- {name}: {failure}" for name, failure in failures)
+        raise Unavailable(_ALL_FAILED + said, quote=quote)
