@@ -73,6 +73,14 @@ async def test_a_page_that_leads_somewhere_refused_is_refused(browsing, site, fo
     assert not forbidden.requests + site.seen("/secret") + site.seen("/private")
 
 
+async def test_a_script_cannot_lead_to_a_page_that_robots_txt_disallows(browsing, site):
+    site["/robots.txt"] = "User-agent: *\nDisallow: /private"
+    site["/"], site["/private"] = app("location = '/private'"), app()
+    async with browsing() as agent:
+        error = await agent.error("fetch_url", url=site.url)
+    assert error.startswith("robots.txt disallows") and f"{site.url}/private" in error
+
+
 async def test_webrtc_sends_nothing(browsing, site, forbidden):
     with socket.socket(type=socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.2", 0))
