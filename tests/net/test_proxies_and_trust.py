@@ -53,6 +53,17 @@ async def test_socks_works_for_pages_and_services(connect, site, monkeypatch):
     assert set(asked) == {"far.example", "sx.example"}
 
 
+async def test_a_socks_proxy_that_hangs_up_is_named(connect):
+    async def hang_up(reader, writer):
+        await reader.read(16)
+        writer.close()
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+        proxy = f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with connect(FETCH_PROXY=proxy) as agent:
+            assert "FETCH_PROXY" in await agent.error("fetch_url", url="http://far.example/")
+
+
 async def test_no_proxy_exempts_searxng(connect, site, searxng, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", site.url)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")

@@ -4,6 +4,7 @@ from contextlib import aclosing, asynccontextmanager
 
 import pytest
 
+from searchwell import urls
 from searchwell.net.egress import Egress
 from searchwell.net.proxy import Proxy
 from searchwell.settings import load
@@ -72,3 +73,34 @@ async def test_a_tunnel_goes_through_the_operators_proxy(scheme):
             assert not await exchange(proxy, head("CONNECT 127.0.0.2:443", proxy.password))
     (request,) = asked
     assert b"far.example" in request
+
+
+@pytest.mark.parametrize(
+    ("replies", "opened"),
+    [
+        ([b"\x05\x02", b"\x01\x00", b"\x05\x00\x00\x01" + bytes(6)], True),
+        ([b"\x05\x02", b"\x01\x00", b"\x05\x04\x00\x01" + bytes(6)], False),
+        ([b"\x05\x02", b"\x01\x01"], False),
+        ([b"\x05\xff"], False),
+        ([b"HTTP/1.1 400 Bad Request\r\n\r\n"], False),
+    ],
+    ids=["signed in", "no route", "wrong password", "no method", "not SOCKS"],
+)
+async def test_a_socks_proxy_gets_its_password_and_may_refuse(replies, opened):
+    heard = []
+
+    async def upstream(reader, writer):
+        for reply in replies:
+            heard.append(await reader.read(300))
+            writer.write(reply)
+        writer.close()
+
+    async with await asyncio.start_server(upstream, "127.0.0.1", 0) as server:
+        address = f"socks5://me:word@127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with open_proxy(FETCH_PROXY=address) as proxy:
+            reader, writer = await asyncio.open_connection(*proxy.url[7:].split(":"))
+            writer.write(head("CONNECT far.example:443", proxy.password))
+            assert (b" 200 " in await reader.read()) is opened
+            writer.close()
+            failure = proxy.failure(urls.parse("https://far.example"))
+    assert heard[1] == b"\x01\x02me\x04word" if opened else "FETCH_PROXY" in str(failure)

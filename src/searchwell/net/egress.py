@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 import httpcore2
 import httpx2
+from socksio import SOCKSError
 
 from searchwell.errors import BadArgument, Unavailable
 from searchwell.net import tunnel, wire
@@ -27,11 +28,12 @@ from searchwell.urls import Url
 
 MAX_REDIRECTS = 10
 _CONNECT_SECONDS = 8.0  # the caller's deadline bounds the rest
+_UNREACHED = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError, SOCKSError)
 _FAILURES = (
+    *_UNREACHED,
     httpcore2.NetworkError,
     httpcore2.TimeoutException,
     httpcore2.ProtocolError,
-    httpcore2.ProxyError,
     httpx2.DecodingError,
     OSError,
 )
@@ -186,9 +188,7 @@ class Egress:
     def _explain(self, error: Exception) -> str:
         if wire.is_untrusted_certificate(error):
             return f"The site's TLS certificate is not trusted. {wire.TRUST_ADVICE}"
-        if not isinstance(
-            error, httpcore2.ConnectError | httpcore2.ConnectTimeout | httpcore2.ProxyError
-        ):
+        if not isinstance(error, _UNREACHED):
             return "The site sent a broken or incomplete reply. Try again, or use another source."
         if self._settings.fetch_proxy:
             return "Could not reach the site through FETCH_PROXY. Check the address and the proxy."

@@ -5,9 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 import httpcore2
-
-# The library speaks SOCKS only on behalf of its own requests, and exports no handshake.
-from httpcore2._async.socks_proxy import _init_socks5_connection
+from socksio import socks5
 
 from searchwell.net import wire
 from searchwell.urls import Url
@@ -25,9 +23,7 @@ async def through(
         sockets: httpcore2.AsyncNetworkBackend = httpcore2.AnyIOBackend()
         stream = await sockets.connect_tcp(there.host.decode(), there.port or _SOCKS_PORT, seconds)
         async with aclosing(stream):
-            await _init_socks5_connection(
-                stream, host=url.host.encode(), port=url.port, auth=proxy.auth
-            )
+            await _ask_socks(stream, url, proxy.auth)
             yield stream
         return
     target = f"{host}:{url.port}".encode()
@@ -46,3 +42,29 @@ async def through(
         if not 200 <= reply.status < 300:
             raise httpcore2.ProxyError(f"HTTP {reply.status}")
         yield reply.extensions["network_stream"]
+
+
+async def _ask_socks(
+    stream: httpcore2.AsyncNetworkStream, url: Url, auth: tuple[bytes, bytes] | None
+) -> None:
+    """httpcore2 speaks SOCKS only on behalf of its own requests."""
+
+    async def ask(message: bytes) -> bytes:
+        await stream.write(message)
+        return await stream.read(4096)
+
+    methods = socks5.SOCKS5AuthMethod
+    method = methods.USERNAME_PASSWORD if auth else methods.NO_AUTH_REQUIRED
+    offer = socks5.SOCKS5AuthMethodsRequest([method])
+    admitted = socks5.SOCKS5AuthReply.loads(await ask(offer.dumps())).method == method
+    if admitted and auth:
+        login = socks5.SOCKS5UsernamePasswordRequest(*auth)
+        admitted = socks5.SOCKS5UsernamePasswordReply.loads(await ask(login.dumps())).success
+    if not admitted:
+        raise httpcore2.ProxyError("The SOCKS proxy refused the sign-in.")
+    connect = socks5.SOCKS5CommandRequest.from_address(
+        socks5.SOCKS5Command.CONNECT, (url.host, url.port)
+    )
+    code = socks5.SOCKS5Reply.loads(await ask(connect.dumps())).reply_code
+    if code != socks5.SOCKS5ReplyCode.SUCCEEDED:
+        raise httpcore2.ProxyError(code.name)
