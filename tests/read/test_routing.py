@@ -6,7 +6,7 @@ import pytest
 
 from searchwell.errors import BadSetting
 from searchwell.models import Payload
-from searchwell.read import build
+from searchwell.read import build, records
 from searchwell.settings import load
 from searchwell.telemetry.observe import Sink
 from tests.support.scrapers import crawl4ai, firecrawl
@@ -216,6 +216,19 @@ async def test_servers_that_share_a_store_lose_no_count(connect, site, service):
             *(agent.call("fetch_url", url=f"{site.url}/{n}") for n, agent in reads)
         )
     assert (await stored(connect))["tier_stats_30d"]["tier3"]["ok"] == 20
+
+
+async def test_a_full_batch_is_written_at_once_and_the_rest_at_exit(connect, site, monkeypatch):
+    monkeypatch.setattr(records, "_BATCH_SECONDS", 3600)
+    monkeypatch.setattr(records, "_BATCH_CHANGES", 10)
+    site["*"] = article("Here.")
+    async with connect() as agent:
+        for number in range(5):
+            await agent.call("fetch_url", url=f"{site.url}/{number}")
+            if number == 0:
+                assert await agent.app.store.get(KEY) is None
+        assert await agent.app.store.get(KEY)
+    assert (await stored(connect))["tier_stats_30d"]["tier3"]["ok"] == 5
 
 
 @pytest.mark.parametrize("data", [b"\xff", b'{"schema_version": 1}', b"[]"])

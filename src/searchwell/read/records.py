@@ -17,9 +17,10 @@ log = logging.getLogger(__name__)
 Change = Callable[[Record], None]
 
 _TTL_SECONDS = 90 * 86_400
-_BATCH_SECONDS = 0.25
+_BATCH_SECONDS = 5
+_BATCH_CHANGES = 100
 _PATIENCE_SECONDS = 1
-_MAX_WAITING = 1000  # domains, and changes for each
+_MAX_WAITING = 10_000  # changes
 
 
 async def load(store: Store, domain: str) -> Record | None:
@@ -34,21 +35,30 @@ def _parse(data: bytes | None) -> Record | None:
         return None
 
 
+def _changed(record: Record | None, domain: str, changes: list[Change]) -> Record:
+    record = record or Record(schema_version=2, domain=domain)
+    for change in changes:
+        change(record)
+    return record
+
+
 class Records:
     """With no store, nothing is learned."""
 
     def __init__(self, store: Store | None) -> None:
         self._store = store
         self._waiting: dict[str, list[Change]] = {}
-        self._writing = asyncio.Lock()
+        self._unwritten = 0
+        self._due = asyncio.Event()
         self._writer: asyncio.Task[None] | None = None
 
     async def consult(self, url: Url) -> Record | None:
+        """The record as it will be once the waiting changes are written."""
         if self._store:
             with suppress(StoreError, TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._write(self._store, url.site)
-                    return await load(self._store, url.site)
+                    stored = await load(self._store, url.site)
+                return _changed(stored, url.site, self._waiting.get(url.site, []))
         return None
 
     def attempted(self, url: Url, tier: str, failure: str | None) -> None:
@@ -74,45 +84,40 @@ class Records:
         self._change(url, change)
 
     async def aclose(self) -> None:
-        if self._store and self._writer:
+        if self._writer:
+            self._due.set()
             with suppress(TimeoutError):
-                async with asyncio.timeout(2 * _PATIENCE_SECONDS):
-                    await self._write_all(self._store)
-            self._writer.cancel()
-            await asyncio.wait([self._writer])
+                await asyncio.wait_for(self._writer, 2 * _PATIENCE_SECONDS)
 
     def _change(self, url: Url, change: Change) -> None:
         if self._store is None:
             return
-        if max(len(self._waiting), len(self._waiting.get(url.site, ()))) >= _MAX_WAITING:
+        if self._unwritten >= _MAX_WAITING:
             log.debug("domain record not updated: the store is behind")
             return
         self._waiting.setdefault(url.site, []).append(change)
+        self._unwritten += 1
+        if self._unwritten >= _BATCH_CHANGES:
+            self._due.set()
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_behind(self._store))
 
     async def _write_behind(self, store: Store) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._due.wait(), _BATCH_SECONDS)
         while self._waiting:
-            await asyncio.sleep(_BATCH_SECONDS)
-            await self._write_all(store)
-
-    async def _write_all(self, store: Store) -> None:
-        for domain in list(self._waiting):
-            await self._write(store, domain)
-        async with self._writing:  # a write that was already under way
-            pass
+            await self._write(store, next(iter(self._waiting)))
+        self._due.clear()
 
     async def _write(self, store: Store, domain: str) -> None:
         def apply(data: bytes | None) -> bytes:
-            record = _parse(data) or Record(schema_version=2, domain=domain)
-            for change in changes:
-                change(record)
+            record = _changed(_parse(data), domain, changes)
             record.last_fetch = timestamp()
             return record.model_dump_json(exclude_none=True).encode()
 
-        async with self._writing:
-            if changes := self._waiting.pop(domain, []):
-                try:
-                    await store.update(f"domain:{domain}", apply, _TTL_SECONDS)
-                except StoreError as error:  # the cache warns of a failing store
-                    log.debug("domain record not updated", extra={"error": str(error)})
+        changes = self._waiting.pop(domain)
+        self._unwritten -= len(changes)
+        try:
+            await store.update(f"domain:{domain}", apply, _TTL_SECONDS)
+        except StoreError as error:  # the cache warns of a failing store
+            log.debug("domain record not updated", extra={"error": str(error)})
