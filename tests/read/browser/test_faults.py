@@ -1,8 +1,10 @@
 import asyncio
+import sys
 
 import psutil
 import pytest
 
+from searchwell.read.browser import pool
 from tests.support.browser import any_alive, app, browser_processes, until
 
 
@@ -48,6 +50,20 @@ async def test_a_hung_browser_is_replaced(browsing, site):
         await until(lambda: not any_alive(hung))
 
 
+@pytest.mark.parametrize(("rest", "starts"), [(3600, 1), (0, 2)])
+async def test_a_browser_that_does_not_start_is_passed_over_for_a_while(
+    browsing, site, monkeypatch, rest, starts
+):
+    started, running = [], pool.running
+    monkeypatch.setattr(pool, "running", lambda path: started.append(path) or running(path))
+    monkeypatch.setattr(pool, "REST_SECONDS", rest)
+    site["/"] = app()
+    async with browsing(BROWSER_PATH=sys.executable) as agent:
+        for _ in range(2):
+            assert "did not start" in await agent.error("fetch_url", url=site.url)
+    assert len(started) == starts
+
+
 async def test_a_script_that_never_ends_meets_the_time_limit(browsing, site):
     site["/"] = app("while (true);")
     async with browsing(BROWSER_TIMEOUT_SECONDS=2) as agent:
@@ -63,7 +79,7 @@ async def test_an_idle_browser_closes_and_comes_back(browsing, site):
 
 
 async def test_a_full_queue_answers_busy(browsing, site, monkeypatch):
-    monkeypatch.setattr("searchwell.read.browser.pool.WAITING_PER_PAGE", 1)
+    monkeypatch.setattr(pool, "WAITING_PER_PAGE", 1)
     site["*"] = app()
     async with browsing(BROWSER_MAX_PAGES=1) as agent:
         replies = await asyncio.gather(

@@ -1,14 +1,16 @@
 """Lends out fresh contexts of one Chromium, which runs only while it is wanted and well."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from playwright.async_api import BrowserContext
 
-from searchwell.errors import Busy
+from searchwell.errors import Busy, ServiceDown
 from searchwell.net.proxy import Proxy
+from searchwell.net.service import REST_SECONDS
 from searchwell.read.browser.chromium import ANSWER_SECONDS, START_SECONDS, Chromium, running
 from searchwell.settings import Settings
 
@@ -29,6 +31,8 @@ class Pool:
         self._stack = AsyncExitStack()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._idle: asyncio.TimerHandle | None = None
+        self._failure: ServiceDown | None = None
+        self._retry_at = 0.0
 
     @asynccontextmanager
     async def context(self, proxy: Proxy) -> AsyncIterator[BrowserContext]:
@@ -60,7 +64,7 @@ class Pool:
         async with self._changing:
             if not (self._chromium and await self._chromium.answers()):
                 await self._stop()
-                self._chromium = await self._stack.enter_async_context(running(self._path))
+                self._chromium = await self._start()
             chromium = self._chromium
         # Apps test for a browser's name, and sites should still see who is reading.
         agent = self._settings.user_agent or f"{chromium.user_agent} {self._settings.agent}"
@@ -71,6 +75,16 @@ class Pool:
                 accept_downloads=False,
                 service_workers="block",
             )
+
+    async def _start(self) -> Chromium:
+        """One that does not start is passed over for a while, like any service that is down."""
+        if self._failure and time.monotonic() < self._retry_at:
+            raise ServiceDown(str(self._failure), quote=self._failure.quote)
+        try:
+            return await self._stack.enter_async_context(running(self._path))
+        except ServiceDown as failure:
+            self._failure, self._retry_at = failure, time.monotonic() + REST_SECONDS
+            raise
 
     async def _give_back(self, opening: asyncio.Task[BrowserContext]) -> None:
         try:
