@@ -159,7 +159,7 @@ async def test_a_drain_that_runs_out_exits_with_1(serve, site, release):
 
 
 async def test_a_request_that_stalls_is_dropped_but_a_slow_reply_is_not(serve, site, release):
-    hasty = patched("from searchwell.server import listener; listener.READ_SECONDS = 1")
+    hasty = patched("from searchwell.server import connection; connection.READ_SECONDS = 1")
     server = serve(arguments=hasty)
     head = f"POST / HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
     async with server.agent() as agent:
@@ -186,6 +186,26 @@ def test_requests_must_be_json_of_a_bounded_size(serve):
         connection.sendall(b"GET / HTTP/1.1\r\nX: " + b"x" * 65_520)
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
     assert server.metrics()["mcp_active_sessions"] == 0
+
+
+def test_an_offer_of_http2_is_declined_and_the_request_is_served(serve, searxng):
+    server = serve()
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AAMAAABk",
+    }
+    headers = offer | {"Content-Type": "application/json"}
+    for body in (b'{"query": "whole"}', iter([b'{"query": ', b'"chunked"}'])):
+        reply = server.request("POST", "/openwebui/search", headers=headers, content=body)
+        assert reply.status_code == 200
+    assert [request.params["q"] for request in searxng.seen("/search")] == ["whole", "chunked"]
+    assert server.hello(headers=offer).status_code == 200
+    with socket.create_connection(("127.0.0.1", server.port), 60) as connection:
+        asked = "GET /health HTTP/1.1\r\nUpgrade: h2c\r\nConnection: Upgrade{}\r\n\r\n"
+        connection.sendall((asked.format("") + asked.format(", close")).encode())
+        with connection.makefile("rb") as replies:
+            assert replies.read().count(b"HTTP/1.1 200") == 2
 
 
 def test_healthcheck_follows_the_health_route(serve, cli, searxng, new_web):
