@@ -152,3 +152,9 @@ async def test_the_check_finds_either_kind_of_metadata_or_names_the_fault(issuer
     metadata["issuer"] = "https://other.example"
     with pytest.raises(Unavailable, match="another name"):
         await check_issuer(issuer.url)
+
+
+def test_a_malformed_key_costs_neither_the_other_keys_nor_the_server(serve, issuer):
+    malformed = [{"kty": "oct"}, {"kty": "RSA", "alg": "none"}, {"kty": "RSA", "alg": ["RS256"]}]
+    issuer.web.routes["/keys"]["keys"][:0] = malformed
+    assert serve(**issuer.settings).hello(issuer.token()).status_code == 200

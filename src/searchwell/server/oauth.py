@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -158,10 +158,13 @@ async def _discover(issuer: str) -> tuple[str, list[jwt.PyJWK]]:
     if not metadata.jwks_uri.startswith(("https://", f"{scheme}://")):
         raise Unavailable("The OAuth issuer's jwks_uri is not an https URL. Fix it there.")
     published = await _get(_KeySet, metadata.jwks_uri)
-    try:
-        keys = jwt.PyJWKSet([key for key in published.keys if key.get("use") != "enc"]).keys
-    except (jwt.PyJWTError, TypeError):
-        raise Unavailable("The OAuth issuer publishes no usable signing key.") from None
+    keys = []
+    for key in published.keys:
+        if key.get("use") != "enc":
+            with suppress(Exception):  # a malformed key raises whatever its parser meets
+                keys.append(jwt.PyJWK(key))
+    if not keys:
+        raise Unavailable("The OAuth issuer publishes no usable signing key.")
     return metadata.issuer, keys
 
 
