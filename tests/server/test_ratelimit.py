@@ -69,6 +69,13 @@ def test_two_replicas_share_one_limit(serve):
         assert 800 < int(two.hello().headers["Retry-After"]) <= 1000
 
 
+def test_a_valkey_that_refuses_the_limit_is_reported_once(serve):
+    with valkey_server("--rename-command", "EVAL", "") as url:
+        server = serve(**SLOW, VALKEY_URL=url)
+        assert statuses(server, 4) == [200, 200, 200, 429]
+        assert len(server.logged("rate limit not shared")) == 1
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_without_valkey_each_process_limits_alone_until_it_is_back(serve, fault):
     with valkey_server() as url, Link(url) as link:

@@ -5,14 +5,16 @@ on by one interval, and is refused if that would put it more than a whole burst 
 """
 
 import hashlib
+import logging
 import math
 import time
 from collections import OrderedDict
-from contextlib import suppress
 
 from searchwell.errors import StoreError
 from searchwell.settings import Settings
 from searchwell.store.valkey import ValkeyStore
+
+log = logging.getLogger(__name__)
 
 MAX_BUCKETS = 10_000
 _PREFIX = "searchwell:1:limit:"
@@ -42,21 +44,14 @@ class _LocalBuckets:
         return wait
 
 
-class _SharedBuckets(ValkeyStore):
-    """The store's short timeout and its reconnecting, for one more command."""
-
-    async def take(self, key: str, interval: int, burst: int) -> int:
-        name = _PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()
-        return int(await self._ask(lambda db: db.eval(_TAKE, 1, name, interval, burst), int))
-
-
 class RateLimit:
     def __init__(self, settings: Settings) -> None:
         self._rate, self._burst = settings.mcp_rate_limit_rps, settings.rate_limit_burst
         self._exempt = settings.mcp_rate_limit_exempt
         self._local = _LocalBuckets()
         url, expected = settings.valkey_url, settings.was_given("valkey_url")
-        self._shared = _SharedBuckets(url, expected=expected) if url else None
+        self._shared = ValkeyStore(url, expected=expected) if url else None
+        self._alone = False
 
     async def wait(self, identity: str, address: str) -> float:
         """0 when the request may pass; else the seconds until one would."""
@@ -65,8 +60,16 @@ class RateLimit:
         key = f"identity {identity}" if identity else f"address {address}"
         interval = math.ceil(1e6 / self._rate)
         if self._shared:
-            with suppress(StoreError):
-                return await self._shared.take(key, interval, self._burst) / 1e6
+            name = _PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()
+            try:
+                wait = await self._shared.run_script(_TAKE, name, interval, self._burst)
+            except StoreError as error:
+                if self._shared.expected and not self._alone:
+                    log.warning("rate limit not shared", extra={"error": error.in_full()})
+                self._alone = True
+            else:
+                self._alone = False
+                return wait / 1e6
         return self._local.take(key, interval, self._burst) / 1e6
 
     def describe(self) -> str:

@@ -63,7 +63,7 @@ class ValkeyStore:
         async with self._turns.setdefault(key, asyncio.Lock()):  # so only replicas compete
             for tries in range(_MAX_TRIES):
                 old = await self.get(key)
-                if await self._swap(key, old or b"", change(old), ttl):
+                if await self.run_script(_SWAP_IF_UNCHANGED, key, old or b"", change(old), ttl):
                     return
                 await asyncio.sleep(random.uniform(0, tries / 2000))
         raise StoreError("A record in Valkey kept changing, so one update was left out.")
@@ -77,16 +77,16 @@ class ValkeyStore:
             sizes.update(zip(keys, await self._sizes(keys), strict=True))
         return Usage(len(sizes), sum(sizes.values()))
 
+    async def run_script(self, script: str, key: str, *arguments: bytes | int) -> int:
+        """Runs Lua that touches one key and returns a number."""
+        return int(await self._ask(lambda db: db.eval(script, 1, key, *arguments), int))
+
     async def aclose(self) -> None:
         if probe := self._probe:
             probe.cancel()
             await asyncio.wait([probe])
         if "_client" in self.__dict__:
             await self._disconnect()
-
-    async def _swap(self, key: str, old: bytes, new: bytes, ttl: int) -> Any:
-        command = "EVAL", _SWAP_IF_UNCHANGED, 1, key, old, new, ttl
-        return await self._ask(lambda db: db.execute_command(*command), int)
 
     async def _unlink(self, keys: list[bytes]) -> int:
         return int(await self._ask(lambda db: db.unlink(*keys), int))
