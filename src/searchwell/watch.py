@@ -12,23 +12,45 @@ log = logging.getLogger(__name__)
 
 
 class WatchedFile(Generic[T]):
-    """Parses again on change. A bad file stops the start; later, the last good one stays."""
+    """Parses again on change. A bad file stops the start; later, the last good one stays.
 
-    def __init__(self, setting: str, path: Path, parse: Callable[[bytes], T]) -> None:
-        self._setting, self._path, self._parse = setting, path, parse
-        self._seen = self._stamp()
-        self._value = self._load()
+    After the start, `reparse` takes the place of `parse`, and `fallback` of the last good file.
+    """
+
+    def __init__(
+        self,
+        setting: str,
+        path: Path,
+        parse: Callable[[bytes], T],
+        *,
+        reparse: Callable[[bytes], T] | None = None,
+        fallback: T | None = None,
+    ) -> None:
+        self._setting, self._path = setting, path
+        self._reparse, self._fallback = reparse or parse, fallback
+        self._seen, self._unread = self._stamp(), False
+        self.latest = self._load(parse)
 
     def current(self) -> T:
         # One stat a use is cheaper than a poller, and a change counts at once.
-        if (stamp := self._stamp()) != self._seen:
-            self._seen = stamp
+        before, self._seen = self._seen, self._stamp()
+        if self._seen != before or self._unread:
             try:
-                self._value = self._load()
+                self.latest, self._unread = self._load(self._reparse), False
                 log.info("file reloaded", extra={"setting": self._setting})
             except BadSetting as error:
-                log.warning("keeping the last good file", extra={"error": str(error)})
-        return self._value
+                # An editor's lock, or a lack of descriptors, ends with no change to the file.
+                self._unread = isinstance(error.__cause__, OSError)
+                if self._seen != before:
+                    self._fall_back(error)
+        return self.latest
+
+    def _fall_back(self, error: BadSetting) -> None:
+        if self._fallback is None:
+            log.warning("keeping the last good file", extra={"error": str(error)})
+        else:
+            self.latest = self._fallback
+            log.error("going on without the file", extra={"error": str(error)})
 
     def _stamp(self) -> tuple[int, ...]:
         try:
@@ -37,11 +59,13 @@ class WatchedFile(Generic[T]):
             return ()
         return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino
 
-    def _load(self) -> T:
+    def _load(self, parse: Callable[[bytes], T]) -> T:
+        name = f"{self._setting} ({self._path})"
         try:
-            return self._parse(self._path.read_bytes())
+            return parse(self._path.read_bytes())
         except OSError as error:
-            problem = f"cannot be read: {error.strerror}. Check the path and its permissions."
+            raise BadSetting(
+                f"{name} cannot be read: {error.strerror}. Check the path and its permissions."
+            ) from error
         except ValueError as error:
-            problem = f"is not valid: {error}"
-        raise BadSetting(f"{self._setting} ({self._path}) {problem}")
+            raise BadSetting(f"{name} is not valid: {error}") from None

@@ -1,3 +1,7 @@
+import errno
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,6 +57,51 @@ def test_only_a_current_token_gets_in(serve, tmp_path):
 def test_the_file_reads_the_same_however_it_was_saved(encoding):
     saved = f" zoë : {ADA}\t\r\n\r\n# bob:{TOKEN}\r\nbob:{BOB}  # his laptop"
     assert token_file(saved.encode(encoding)) == token_file(f"zoë:{ADA}\nbob:{BOB}\n".encode())
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-8-sig"])
+def test_a_line_in_another_encoding_is_named_and_never_misread(encoding):
+    table = token_file(f"ada:{ADA}\n".encode() + f"zoë:{BOB}".encode(encoding))
+    assert list(table.identities.values()) == ["ada"]
+    assert table.problems == ("line 2: it is in another encoding; save it all as UTF-8",)
+
+
+def test_a_file_that_was_briefly_unreadable_counts_again_unchanged(tmp_path, monkeypatch, caplog):
+    def locked(_):
+        raise OSError(errno.EACCES, "Permission denied")
+
+    file = tmp_path / "tokens"
+    file.write_text(f"ada:{ADA}")
+    tokens = Tokens(load({"MCP_AUTH_TOKEN_FILE": str(file)}))
+    file.write_text(f"robert:{BOB}")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", locked)
+        assert [tokens.identity(token.encode()) for token in (ADA, BOB)] == [None, None]
+    assert caplog.text.count("going on without the file") == 1
+    assert tokens.identity(BOB.encode()) == "robert"
+
+
+def test_no_log_line_shows_a_token(serve, tmp_path):
+    talkative = """
+import logging
+from searchwell.cli import main
+from searchwell.server.health import Health
+
+async def answer(self, request, answer=Health.answer):
+    logging.getLogger("library").warning("asked for %s", request.url)
+    return await answer(self, request)
+
+Health.answer = answer
+main()
+"""
+    file = tmp_path / "tokens"
+    file.write_text("")
+    server = serve(arguments=[sys.executable, "-c", talkative], MCP_AUTH_TOKEN_FILE=file)
+    file.write_text(f"ada:{ADA}")
+    server.request("GET", f"/mcp/{ADA}", None)
+    server.request("GET", f"/health?a={TOKEN}&b={ADA}", None)
+    assert server.logged("unauthorized request")[0]["path"] == "/mcp/[redacted]"
+    assert server.logged(f"asked for {server.url}/health?a=[redacted]&b=[redacted]")
 
 
 def test_the_three_settings_merge_and_the_later_wins(tmp_path):

@@ -52,6 +52,8 @@ def run(
 
     async def main() -> T:
         async with open_app(settings, serving=serving) as app:
+            # The app's redactor learns more secrets than the settings hold: the bearer tokens.
+            logs.configure(settings.log_level, settings.log_format, app.telemetry.redactor)
             result = await work(app)
             if not serving and (advice := app.core.ranker.advice()):
                 click.echo(advice, err=True)

@@ -56,10 +56,11 @@ class Gate:
         request.state.identity = identity
 
     async def _identity(self, token: bytes) -> str:
-        if not token:
-            raise Refused("no bearer token")
+        # Asked even with no token, so that the log can mask one that was just added to the file.
         if identity := self._tokens.identity(token):
             return identity
+        if not token:
+            raise Refused("no bearer token")
         if self._oauth:
             return await self._oauth.identity(token)
         raise Refused("unknown token")

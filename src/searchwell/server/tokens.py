@@ -12,29 +12,22 @@ from searchwell.watch import WatchedFile
 log = logging.getLogger(__name__)
 
 
-class _TokenFile(WatchedFile[TokenTable]):
+def _watched(path: Path) -> WatchedFile[TokenTable]:
     """Never falls back on the last good file, which may hold a token that was just revoked."""
+    return WatchedFile(
+        "MCP_AUTH_TOKEN_FILE",
+        path,
+        lambda data: token_file(data).checked(),
+        reparse=_good_lines,
+        fallback=TokenTable(),
+    )
 
-    def __init__(self, path: Path) -> None:
-        self._started = False
-        super().__init__("MCP_AUTH_TOKEN_FILE", path, self._read)
-        self._started = True
 
-    def _read(self, data: bytes) -> TokenTable:
-        table = token_file(data)
-        if self._started and table.problems:
-            log.warning("skipping bad lines of the token file", extra={"error": table.problems[:5]})
-            return table
-        return table.checked()
-
-    def _load(self) -> TokenTable:
-        try:
-            return super()._load()
-        except BadSetting as error:
-            if not self._started:
-                raise
-            log.error("the token file's tokens are refused", extra={"error": str(error)})
-            return TokenTable()
+def _good_lines(data: bytes) -> TokenTable:
+    table = token_file(data)
+    if table.problems:
+        log.warning("skipping bad lines of the token file", extra={"error": table.problems[:5]})
+    return table
 
 
 class Tokens:
@@ -44,7 +37,7 @@ class Tokens:
         tables = filter(None, (settings.mcp_auth_token, settings.mcp_auth_tokens))
         self._fixed = {key: name for table in tables for key, name in table.identities.items()}
         path = settings.mcp_auth_token_file
-        self._file = _TokenFile(path) if path else None
+        self._file = _watched(path) if path else None
         if not (self._fixed or self._from_file() or settings.mcp_oauth_issuer):
             raise BadSetting(
                 "MCP_PORT is set, and there is no token. Set MCP_AUTH_TOKEN (make one with "
@@ -57,7 +50,9 @@ class Tokens:
         return self._from_file().get(key) or self._fixed.get(key)
 
     def knows(self, word: str) -> bool:
-        return self.identity(word.encode(errors="replace")) is not None
+        """Any thread's log line asks this, so it never reloads the file."""
+        key = digest(word.encode(errors="replace"))
+        return key in self._fixed or bool(self._file and key in self._file.latest.identities)
 
     def describe(self) -> str:
         table = self._fixed | self._from_file()

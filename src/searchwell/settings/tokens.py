@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 
 MIN_TOKEN_CHARS = 32
 _TOO_SHORT = f"a token needs {MIN_TOKEN_CHARS} characters; make one with `openssl rand -hex 32`"
+# Left by a Windows code page, or by a line appended in another encoding than the file's.
+_MISREAD = re.compile("[\0\ufeff\ufffd]")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -32,7 +34,7 @@ class TokenTable:
 def one_token(token: str) -> TokenTable:
     if len(token) < MIN_TOKEN_CHARS:
         raise ValueError(_TOO_SHORT)
-    return _table("entry", [f"default:{token}"])
+    return _table("entry", [f"default:{token}"]).checked()
 
 
 def listed_tokens(text: str) -> TokenTable:
@@ -50,7 +52,9 @@ def _table(unit: str, entries: Iterable[str]) -> TokenTable:
         if not entry.strip():
             continue
         identity, colon, token = (part.strip() for part in entry.partition(":"))
-        if not (identity and colon):
+        if _MISREAD.search(entry):
+            problems.append(f"{unit} {number}: it is in another encoding; save it all as UTF-8")
+        elif not (identity and colon):
             problems.append(f"{unit} {number}: write identity:token")
         elif len(token) < MIN_TOKEN_CHARS:
             problems.append(f"{unit} {number}: {_TOO_SHORT}")
