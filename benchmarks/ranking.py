@@ -24,6 +24,7 @@ from benchmarks.plain_graph import write_plain_graph
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload, Result
 from searchwell.rank import bm25
+from searchwell.rank import ranker as limits
 from searchwell.rank.chunks import wording
 from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS, prepared_folder
 from searchwell.rank.passages import Passage, render
@@ -170,6 +171,7 @@ async def main():
     parser.add_argument("--all", action="store_true", help="every XQuAD question, not the sample")
     parser.add_argument("--only", choices=("quality", "cpu"))
     arguments = parser.parse_args()
+    limits.MAX_SECONDS = 3600  # or a busy machine would score the fallback
     settings = load(os.environ)
     prepare(settings.rerank_model, prepared_folder(settings.rerank_model, settings.cache_dir))
     ranker = Ranker(settings, serving=False)

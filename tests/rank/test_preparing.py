@@ -59,7 +59,7 @@ async def test_warm_prints_a_folder_that_works_offline_and_is_not_written_to(
     hub.offer(NAME, tiny_weights)
     folder = tmp_path / "my models"
     assert cli("warm", "--to", folder, RERANK_MODEL=NAME).stdout == f"{folder}\n"
-    assert not any("agent/" in request.headers["User-Agent"] for request in hub.requests)
+    assert all(NAME in request.path for request in hub.requests)  # and so no telemetry
     hub.requests.clear()
     before = {file: file.stat().st_mtime_ns for file in (folder, *folder.iterdir())}
     assert cli("warm", RERANK_MODEL=folder).stdout == f"{folder}\n"
@@ -167,7 +167,9 @@ async def test_a_cancelled_call_scores_no_further(connect, prepared, monkeypatch
     monkeypatch.setattr(builtin, "MAX_THREADS", 1)
     async with connect(RERANK_MODEL=prepared) as agent:
         assert await reranks(agent)
-        monkeypatch.setattr(CrossEncoder, "score", lambda *_: scored.append(1) or release.wait(60))
+        monkeypatch.setattr(
+            CrossEncoder, "score", lambda *_, **__: scored.append(1) or release.wait(60)
+        )
         call = asyncio.create_task(reranks(agent))
         await until(lambda: scored)
         call.cancel()

@@ -58,6 +58,8 @@ def test_int8_scores_agree_with_a_plain_fp32_forward_pass(real_model, tmp_path):
     expected = [fp32_logit(weights, tokenizer.encode((BERLIN, text))) for text in TEXTS]
     encoder = CrossEncoder(Path(real_model))
     assert [encoder.score(BERLIN, text) for text in TEXTS] == pytest.approx(expected, abs=0.4)
+    quick = [encoder.score(BERLIN, text, quick=True) for text in TEXTS]
+    assert quick == pytest.approx(expected, abs=1.5)
     assert expected[0] < -10 and expected[2] > 8
 
 

@@ -51,7 +51,7 @@ class BuiltinReranker:
     def prepared(self) -> bool:
         return graph_in(self._folder) is not None
 
-    async def scores(self, query: str, texts: Sequence[str]) -> list[float] | None:
+    async def scores(self, query: str, texts: Sequence[str], *, quick: bool) -> list[float] | None:
         """Logits, or None while the model is not prepared, or does not know the language."""
         encoder = self._encoder or await self._load()
         if not encoder or (encoder.english_only and not is_english(query, texts)):
@@ -60,7 +60,11 @@ class BuiltinReranker:
         try:
             return await asyncio.get_running_loop().run_in_executor(
                 self._threads,
-                lambda: [encoder.score(query, text) for text in texts if not abandoned.is_set()],
+                lambda: [
+                    encoder.score(query, text, quick=quick)
+                    for text in texts
+                    if not abandoned.is_set()
+                ],
             )
         finally:
             abandoned.set()

@@ -12,6 +12,8 @@ from searchwell.text import one_line, scrub
 
 MAX_TOKENS = 256  # of a query and a text together
 _MAX_CHARS = 4000  # more than that many tokens cover
+# Of a text's tokens, for the later layers. It orders results as well; passages lose by it.
+_QUICK_PERCENT = 40
 _ENGLISH_VOCABULARY = 30_522  # BERT's
 
 
@@ -37,7 +39,7 @@ class CrossEncoder:
         self.english_only = self._tokenizer.get_vocab_size() == _ENGLISH_VOCABULARY
         self.score("Does it work?", "It does.")
 
-    def score(self, query: str, text: str) -> float:
+    def score(self, query: str, text: str, *, quick: bool = False) -> float:
         """A logit. Pairs are never batched: an int8 score would depend on its batch."""
         pair = self._tokenizer.encode(
             (scrub(query[:_MAX_CHARS]), scrub(text[:_MAX_CHARS])),
@@ -49,6 +51,7 @@ class CrossEncoder:
             "input_ids": pair.ids,
             "token_type_ids": pair.type_ids,
             "attention_mask": pair.attention_mask,
+            "kept_percent": _QUICK_PERCENT if quick else 100,
         }
         try:
             feed = {name: np.array([known[name]], np.int64) for name in self._inputs}

@@ -12,10 +12,12 @@ Array = NDArray[Any]
 # Seven bits, the quantiser's `reduce_range`: with eight, sums saturate on x86 without VNNI.
 _WEIGHT_RANGE = 64
 _RUNTIME = "com.microsoft"  # onnxruntime's own operators
+_PRUNED_LAYER = "bert.encoder.layer.3"
 
 
-def build(config: Mapping[str, Any], weights: Mapping[str, Array]) -> ModelProto:
-    return _Bert(config, weights).model()
+def build(config: Mapping[str, Any], weights: Mapping[str, Array], *, prune: bool) -> ModelProto:
+    """With `prune`, the input `kept_percent` says how much of the text the later layers see."""
+    return _Bert(config, weights).model(prune)
 
 
 def _quantised(matrix: Array, steps: int) -> tuple[Array, Array]:
@@ -25,21 +27,23 @@ def _quantised(matrix: Array, steps: int) -> tuple[Array, Array]:
 
 
 class _Bert:
-    """Each method adds nodes, and returns the name of their output."""
+    """Each method adds nodes, and returns the name of the last output."""
 
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
         self._config = config
         self._weights = {name: w.astype(np.float32, copy=False) for name, w in weights.items()}
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._projected: dict[tuple[str, str], str] = {}
 
-    def model(self) -> ModelProto:
+    def model(self, prune: bool) -> ModelProto:
         *layers, last = (
             f"bert.encoder.layer.{n}" for n in range(self._config["num_hidden_layers"])
         )
         tokens = self._embeddings()
         for name in layers:
-            tokens = self._layer(tokens, tokens, name)
+            updated = self._pruned(tokens, name) if prune and name == _PRUNED_LAYER else tokens
+            tokens = self._layer(updated, tokens, name)
         # The score is read from the first token, so the last layer updates no other.
         first = self._layer(self._op("Slice", tokens, [0], [1], [1]), tokens, last)
         pooled = self._op("Tanh", self._exact(self._op("Flatten", first), "bert.pooler.dense"))
@@ -49,6 +53,8 @@ class _Bert:
             helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"])
             for name in ("input_ids", "token_type_ids")
         ]
+        if prune:
+            inputs.append(helper.make_tensor_value_info("kept_percent", TensorProto.INT64, [1]))
         output = helper.make_tensor_value_info(logit, TensorProto.FLOAT, [1, "labels"])
         return helper.make_model(
             helper.make_graph(self._nodes, "cross-encoder", inputs, [output], self._constants),
@@ -82,11 +88,35 @@ class _Bert:
         outer = self._dense(inner, f"{name}.output.dense")
         return self._add_and_norm(updated, outer, f"{name}.output")
 
+    def _pruned(self, tokens: str, name: str) -> str:
+        """The query's tokens, then those of the text that the query attends to most."""
+        op, heads = self._op, self._config["num_attention_heads"]
+        total = op("Shape", "input_ids", start=1)
+        in_text = op("ReduceSum", "token_type_ids", [1], keepdims=0)
+        in_query = op("Sub", total, in_text)
+        query = op("Slice", tokens, [0], in_query, [1])
+
+        def by_head(value: str, role: str, order: list[int]) -> str:
+            projected = self._dense(value, f"{name}.attention.self.{role}")
+            return op("Transpose", op("Reshape", projected, [1, 0, heads, -1]), perm=order)
+
+        asking, keys = by_head(query, "query", [0, 2, 1, 3]), by_head(tokens, "key", [0, 2, 3, 1])
+        scale = (self._config["hidden_size"] / heads) ** -0.5
+        attention = op("Softmax", op("FusedMatMul", asking, keys, alpha=scale, domain=_RUNTIME))
+        received = op("Slice", op("ReduceSum", attention, [0, 1, 2], keepdims=0), in_query, total)
+        count = op("Div", op("Add", op("Mul", in_text, "kept_percent"), [99]), [100])  # rounded up
+        best = op("Add", op("TopK", received, count, outputs=2), in_query)
+        return op("Concat", query, op("Gather", tokens, best, axis=1), axis=1)
+
     def _dense(self, value: str, name: str) -> str:
-        weight, bias = self._parameters(name)
-        rows, scales = _quantised(weight, _WEIGHT_RANGE)
-        inputs = (value, rows.T, scales.ravel(), "", bias)  # no zero point
-        return self._op("DynamicQuantizeMatMul", *inputs, domain=_RUNTIME)
+        if (value, name) not in self._projected:
+            weight, bias = self._parameters(name)
+            rows, scales = _quantised(weight, _WEIGHT_RANGE)
+            inputs = (value, rows.T, scales.ravel(), "", bias)  # no zero point
+            self._projected[value, name] = self._op(
+                "DynamicQuantizeMatMul", *inputs, domain=_RUNTIME
+            )
+        return self._projected[value, name]
 
     def _exact(self, value: str, name: str) -> str:
         return self._op("Gemm", value, *self._parameters(name), transB=1)
@@ -98,11 +128,13 @@ class _Bert:
     def _parameters(self, name: str) -> tuple[Array, Array]:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
 
-    def _op(self, kind: str, *inputs: str | Array | list[int], **attributes: Any) -> str:
+    def _op(
+        self, kind: str, *inputs: str | Array | list[int], outputs: int = 1, **attributes: Any
+    ) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
+        results = [f"{kind}_{len(self._nodes)}_{n}" for n in range(outputs)]
+        self._nodes.append(helper.make_node(kind, names, results, **attributes))
+        return results[-1]
 
     def _constant(self, value: Array | list[int]) -> str:
         name = f"constant_{len(self._constants)}"

@@ -64,7 +64,8 @@ def _fill(model: str, folder: Path) -> None:
     staged = scratch / "staged"
     staged.mkdir(parents=True)
     try:
-        _stage(Path(model) if is_folder(model) else _download(model, scratch / "source"), staged)
+        source = Path(model) if is_folder(model) else _download(model, scratch / "source")
+        _stage(source, staged, prune=model == DEFAULT_MODEL)  # measured for no other
         CrossEncoder(staged)
         (folder / GRAPH).unlink(missing_ok=True)
         for file in sorted(staged.iterdir(), key=lambda file: file.name == GRAPH):
@@ -103,7 +104,7 @@ def _files_needed(model: str) -> list[str]:
     return [CONFIG, TOKENIZER, WEIGHTS]
 
 
-def _stage(source: Path, staged: Path) -> None:
+def _stage(source: Path, staged: Path, *, prune: bool) -> None:
     try:
         shutil.copyfile(source / TOKENIZER, staged / TOKENIZER)
         if shipped := graph_in(source):
@@ -113,7 +114,7 @@ def _stage(source: Path, staged: Path) -> None:
         config = json.loads((source / CONFIG).read_bytes())
         if (config["model_type"], config["hidden_act"]) != ("bert", "gelu"):
             raise ValueError(f"it is {config['model_type']}, with {config['hidden_act']}")
-        built = graph.build(config, load_file(source / WEIGHTS))
+        built = graph.build(config, load_file(source / WEIGHTS), prune=prune)
     except (FileNotFoundError, KeyError, TypeError, ValueError, SafetensorError) as error:
         raise Unavailable(
             f"RERANK_MODEL must name a cross-encoder with {TOKENIZER}, and either {GRAPH}, or "

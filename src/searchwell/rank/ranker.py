@@ -63,7 +63,7 @@ class Ranker:
         texts = ["Paris is the capital of France.", "Bananas are yellow."]
         for reranker in self._rerankers:
             try:
-                if not await reranker.scores("What is the capital of France?", texts):
+                if not await reranker.scores("What is the capital of France?", texts, quick=True):
                     raise Unavailable("The rerank model is not prepared. Run `searchwell warm`.")
             except Unavailable:
                 if reranker is not self._guessed:
@@ -85,7 +85,7 @@ class Ranker:
         places = sorted(range(len(results)), key=lambda place: not boosted(results[place]))
         pool = places[: min(3 * count, MAX_POOL)]
         texts = [". ".join(filter(None, (results[p].title, results[p].snippet))) for p in pool]
-        if logits := await self._scores(self._rerankers, query, texts):
+        if logits := await self._scores(self._rerankers, query, texts, quick=True):
             weight = self._recency_weight if recency else 0
             scores = {
                 place: blend.relevance(logit, place + 1)
@@ -105,11 +105,11 @@ class Ranker:
         # A service does not say which languages it knows, and here a wrong guess costs the answer.
         english = is_english(question, shortlist.texts)
         rerankers = [r for r in self._rerankers if english or r is not self._remote]
-        logits = await self._scores(rerankers, question, shortlist.texts)
+        logits = await self._scores(rerankers, question, shortlist.texts, quick=False)
         return await run(self._threads, shortlist.best, logits)
 
     async def _scores(
-        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str]
+        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, quick: bool
     ) -> list[float] | None:
         seconds = min(MAX_SECONDS, time_left() - _SPARE_SECONDS)
         if not rerankers or len(texts) < 2:
@@ -121,7 +121,7 @@ class Ranker:
             self._scorings += 1
             try:
                 async with asyncio.timeout(seconds):
-                    logits = await self._first_to_answer(rerankers, query, texts)
+                    logits = await self._first_to_answer(rerankers, query, texts, quick=quick)
             except TimeoutError:
                 log.warning("reranking ran out of time, and was skipped")
                 logits = None
@@ -131,11 +131,11 @@ class Ranker:
             return logits
 
     async def _first_to_answer(
-        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str]
+        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, quick: bool
     ) -> list[float] | None:
         for reranker in rerankers:
             try:
-                logits = await reranker.scores(query, texts)
+                logits = await reranker.scores(query, texts, quick=quick)
             except Unavailable as error:
                 if reranker not in self._failing:  # once an outage, not once a call
                     level = logging.INFO if reranker is self._guessed else logging.WARNING

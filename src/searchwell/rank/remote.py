@@ -40,8 +40,8 @@ class RemoteReranker:
     async def aclose(self) -> None:
         await self._service.aclose()
 
-    async def scores(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Logits, whether the service gives those or probabilities."""
+    async def scores(self, query: str, texts: Sequence[str], *, quick: bool) -> list[float]:
+        """Logits, whether the service gives those or probabilities. It has only one speed."""
         reply = await self._ask(query, texts, *_USUAL)
         if reply.status in _TOO_LONG:
             reply = await self._ask(query, texts, *_SAFE)

@@ -8,6 +8,7 @@ from searchwell.rank.passages import Passage, pack
 
 RERANKED = 32
 _NEIGHBOUR = 0.25  # an answer often stands next to the words that were asked for
+_OPENING = 0.5  # a page says early what it is about, in words that are common in it
 _PRIOR = 4  # logits, for the best BM25 score
 
 
@@ -17,15 +18,16 @@ class Shortlist:
         self._chunks = split(text, max_chars)
         texts = [wording(f"{c.heading}\n{c.table_header}\n{c.text}") for c in self._chunks]
         own = [0, *bm25.scores(question, texts), 0]
-        self._scores = [own[n + 1] + _NEIGHBOUR * (own[n] + own[n + 2]) for n in range(len(texts))]
+        near = [own[n + 1] + _NEIGHBOUR * (own[n] + own[n + 2]) for n in range(len(texts))]
+        top = max(near, default=0) or 1
+        self._scores = [score / top + _OPENING / place for place, score in enumerate(near, 1)]
         self._order = sorted(range(len(texts)), key=lambda index: -self._scores[index])
         self.texts = [" ".join(texts[index].split()) for index in self._order[:RERANKED]]
 
     def best(self, logits: Sequence[float] | None) -> list[Passage]:
         """`logits` are those of `texts`."""
-        top = max(self._scores, default=0) or 1
         scores = {
-            index: logit + _PRIOR * self._scores[index] / top
+            index: logit + _PRIOR * self._scores[index]
             for index, logit in zip(self._order, logits or (), strict=False)
         }
         order = sorted(scores, key=lambda index: -scores[index]) + self._order[len(scores) :]
