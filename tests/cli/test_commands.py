@@ -20,10 +20,28 @@ def test_search_prints_plain_text_or_json(cli, site):
     assert json.loads(cli("search", "gears", "--json").stdout)["results"][0]["title"] == "Gears"
 
 
-def test_ask_reads_the_results(cli):
+def test_ask_reads_the_results(cli, site):
     done = cli("ask", "what do gears turn?")
-    assert "Gears turn the shaft." in done.stdout
-    assert "sec:fence" not in done.stdout
+    assert done.stdout == f"--- About gears ---\nURL: {site.url}/\n\nGears turn the shaft.\n"
+
+
+def test_ask_says_what_it_left_out(cli, site, searxng, new_web):
+    site["/"] = article("Gears turn the shaft. " + "Belts are quiet. " * 400)
+    searxng["/search"] = found(
+        hit(f"{site.url}/gone"), hit(f"{site.url}/"), unresponsive_engines=[["beta", "timeout"]]
+    )
+    shown = cli("ask", "what do gears turn?", OLLAMA_URL=new_web().url).stdout
+    assert "(best passages)" in shown
+    assert f"[could not read {site.url}/gone: URL returned HTTP 404" in shown
+    assert "beta" in shown
+    assert "[no summary: Ollama" in shown
+
+
+def test_read_opens_a_local_result(cli, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "a.txt").write_text("The boiler's code is 4471.")
+    assert "4471" in cli("read", "local://notes/a.txt", "--source", tmp_path / "notes").stdout
+    assert "--source" in cli("read", "local://notes/a.txt").stderr
 
 
 def test_read_takes_a_url_or_a_file(cli, site, tmp_path):
@@ -32,7 +50,7 @@ def test_read_takes_a_url_or_a_file(cli, site, tmp_path):
     assert "Saved é." in cli("read", tmp_path / "a page.html", PYTHONIOENCODING="ascii").stdout
 
 
-@pytest.mark.parametrize("target", ["missing.html", "docs/missing"])
+@pytest.mark.parametrize("target", ["missing.html", "docs/missing", "~missing.txt"])
 def test_a_mistyped_file_is_not_taken_for_a_host(cli, target):
     done = cli("read", target)
     assert (done.returncode, done.stdout) == (1, "")

@@ -17,15 +17,15 @@ from searchwell.tools.tool import Answer, Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+def source_option(help: str) -> Callable[[F], F]:
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    return click.option("--source", "sources", multiple=True, type=folder, help=help)
+
+
 _OPTIONS = (
     click.argument("words", nargs=-1, required=True),
-    click.option(
-        "--source",
-        "sources",
-        multiple=True,
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
-        help="Search this folder and nothing else; repeatable.",
-    ),
+    source_option("Search this folder and nothing else; repeatable."),
     click.option("--category", help="general, news, it, science or local."),
     click.option("--time-range", help="day, week, month or year."),
     click.option("--language", help="Such as en or pt-BR."),
@@ -56,13 +56,13 @@ def query(
     async def work(app: App) -> Answer:
         category = (arguments["category"] or "").strip().lower()
         if app.library and app.core.searcher.backends.is_local([category]):
-            await _index(app.library)
+            await index(app.library)
         return await call(app, make(app.core), {"query": " ".join(words), **arguments})
 
     show(run(work, overrides=only if sources else None), as_json=as_json)
 
 
-async def _index(library: Library) -> None:
+async def index(library: Library) -> None:
     """Before the call, whose deadline a first indexing could outlast."""
     if sys.stderr.isatty():
         from rich.console import Console

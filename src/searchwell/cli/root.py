@@ -38,6 +38,8 @@ def root(context: click.Context, healthcheck: bool) -> None:
       searchwell search "zfs arc size"     list results
       searchwell read https://example.org  print a page as Markdown
       searchwell ask "what is a zvol?"     search, then read the best results
+      searchwell ask "wifi" --source DIR   the same, over your own files
+      searchwell doctor                    check the set-up
 
     Settings are environment variables; SEARXNG_URL is the one to start with.
     """

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from searchwell import __version__
 from searchwell.redaction import mask_credentials
 from searchwell.settings import Settings
+from searchwell.settings.fields import Group
 from searchwell.text import one_line
 
 
 def banner(settings: Settings, facts: Mapping[str, str]) -> str:
     """`facts`, then the labelled settings, then any other that was set."""
     rows = dict(facts)
-    for name, field in reversed(Settings.model_fields.items()):
+    groups = (group for group in Settings.__bases__ if issubclass(group, Group))
+    for name, field in (item for group in groups for item in group.model_fields.items()):
         if field.title or name in settings.model_fields_set:
             secret = Settings.is_secret(name)
             rows[field.title or name.upper()] = _shown(getattr(settings, name), secret=secret)
@@ -22,8 +24,10 @@ def banner(settings: Settings, facts: Mapping[str, str]) -> str:
 
 
 def _shown(value: object, *, secret: bool) -> str:
-    if value is None or value == ():
+    if value is None:
         return "[not set]"
     if secret:
         return "[set]"
-    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value)) or "[none]"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -39,9 +39,14 @@ def labelled(findings: Findings) -> str:
     return _listing(findings, entry, "\n---\n")
 
 
+def remarks(findings: Findings) -> list[str]:
+    """The lines that stand under the results."""
+    return [*map(_direct_answer, findings.answers), *findings.notes]
+
+
 def _listing(findings: Findings, entry: Callable[[int, Result, int], str], separator: str) -> str:
     """Shortens snippets, then leaves results out, until the list fits."""
-    results, notes = findings.results, [*map(_direct_answer, findings.answers), *findings.notes]
+    results, notes = findings.results, remarks(findings)
     room = _ROOM - len(escape("\n".join(notes)))
 
     def body(count: int, snippet_chars: int) -> str:

@@ -9,8 +9,10 @@ import click
 from searchwell import urls
 from searchwell.app import App
 from searchwell.cli.output import json_option, show
+from searchwell.cli.querying import index, source_option
 from searchwell.cli.running import call, run
 from searchwell.errors import BadArgument
+from searchwell.local.folder import SCHEME
 from searchwell.models import Document, Payload
 from searchwell.tools import pages
 from searchwell.tools.arguments import Arguments
@@ -25,9 +27,10 @@ class _ReadArguments(Arguments):
 
 @click.command()
 @click.argument("target", metavar="URL_OR_FILE")
+@source_option("The folder that a local:// address is in; repeatable.")
 @click.option("--refresh", is_flag=True, help="Pass over the cache.")
 @json_option
-def command(target: str, refresh: bool, as_json: bool) -> None:
+def command(target: str, sources: tuple[Path, ...], refresh: bool, as_json: bool) -> None:
     """Print a whole page, document or file as Markdown."""
 
     async def work(app: App) -> Answer:
@@ -39,12 +42,16 @@ def command(target: str, refresh: bool, as_json: bool) -> None:
             body = pages.joined(document.text, notices)
             return Answer(pages.header(document) + body, value=document)
 
+        if target.lower().startswith(SCHEME):
+            if app.library is None:
+                raise BadArgument("Name its folder with --source, or pass the file's path.")
+            await index(app.library)
         # Not a listed tool: only the command line may name a file.
         return await call(
             app, Tool("read", "", "", _ReadArguments, handle, "fetch"), {"url": target}
         )
 
-    show(run(work), as_json=as_json)
+    show(run(work, overrides={"local_sources": sources} if sources else None), as_json=as_json)
 
 
 async def _document(app: App, target: str, refresh: bool) -> Document:
@@ -57,7 +64,8 @@ def _as_path(target: str) -> Path | None:
     """A mistyped file name must not go out as a host name."""
     if "://" in target:
         return None
-    path = Path(target.strip().strip("\"'")).expanduser()
+    # Path.expanduser raises for a name such as ~notes.txt.
+    path = Path(os.path.expanduser(target.strip().strip("\"'")))  # noqa: PTH111
     first = path.parts[0] if path.parts else ""
     is_file_name = len(path.parts) == 1 and _FILE_SUFFIX.fullmatch(path.suffix)
     has_no_host = "." not in first.strip(".") and ":" not in first.rstrip(":\\")
