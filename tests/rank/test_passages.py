@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from searchwell.rank.chunks import split
 from searchwell.rank.passages import render
 from searchwell.rank.shortlist import Shortlist
 from tests.support.web import Response
@@ -63,6 +64,32 @@ def test_a_code_block_stays_whole_and_its_comments_are_not_headings():
     assert {p.heading for p in found} <= {"Upkeep", ""}
 
 
+@pytest.mark.parametrize(("first", "rest"), [("1. ", "   "), ("- ", "  "), ("  > ", "  > ")])
+def test_a_code_block_may_open_a_list_item_or_a_quote(first, rest):
+    code = f"{first}```sh\n" + f"{rest}echo one. Two.\n" * 30 + f"{rest}zpool scrub\n{rest}```"
+    text = f"{code}\n\n## Limits\n\n{FILLER}\n\nTorque peaks early.\n\n{FILLER}"
+    assert code in render(best("zpool scrub", text, 900))
+    assert [p.heading for p in best("torque", text) if "Torque" in p.text][-1] == "Limits"
+
+
+@pytest.mark.parametrize("lead", ["## Torque\n\n", "12. "])
+def test_a_heading_or_list_number_stays_with_what_follows(lead):
+    item = lead + "Torque " * 49 + "peaks."
+    text = f"{FILLER}\n\n{item}\n\n{FILLER}"
+    assert any(lead + "Torque" in chunk.text for chunk in split(text, 2000))
+
+
+def test_spare_room_is_not_filled_with_scraps():
+    sections = [f"## Gear {n}\n\n{'The gear turns. ' * 15}" for n in range(20)]
+    found = best("gear", "\n\n".join([*sections, "## Index\n\n17"]), 400)
+    assert [p.start for p in found] == [0]
+
+
+def test_a_tiny_reply_is_not_made_of_single_letters():
+    text = f"{FILLER}\n\n## Limits\n\nTorque peaks early.\n\n## Plants\n\n{FILLER}"
+    assert "Torque peaks early." in render(best("torque", text, 80))
+
+
 def test_a_code_block_too_long_for_the_reply_is_cut_between_lines():
     lines = [f"    step({n}). then()" for n in range(300)]
     found = best("step 250", "\n".join(["```", *lines, "```"]))
@@ -98,7 +125,7 @@ def test_a_question_that_matches_nothing_gets_the_opening():
     assert best("???", FILLER)[0].start == 0
 
 
-@pytest.mark.parametrize("unit", ["x", "word ", "[a](", "`", "|", "|-\n", "# ", "字", ". "])
+@pytest.mark.parametrize("unit", ["x", "word ", "[a](", "`", "|", "|-\n", "# ", "字", ". ", "1. "])
 def test_a_huge_run_of_one_thing_still_gives_a_passage(unit):
     assert 0 < len(render(best("word", unit * (200_000 // len(unit)), 2000))) <= 2000
 
@@ -112,6 +139,8 @@ BITS = [
     "```",
     "~~~\n",
     "# ",
+    "1. ",
+    "> ",
     "| a | b |\n",
     "|---|---|\n",
     "[",

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from searchwell.rank.passages import Passage
 from searchwell.text import one_line
 
 CHUNK_CHARS = 350
 WHOLE_CHARS = 4000  # a code block or table row is kept whole up to here, if the reply has room
+_LEAST_CHARS = 50  # a shorter chunk says nothing
 _HEADING_CHARS = 60
 _LABEL_CHARS = 40  # a label, less its heading
 
@@ -16,10 +18,11 @@ _BLOCK = re.compile(
     r"""^(?:
       ---\ \[PDF\ page\ (?P<page>[0-9]{1,7})\ of\ [0-9]+\]\ ---$
     | \#{1,6}\ (?P<heading>.*)
-    | (?P<code>[ \t]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)
-        (?:\n[ \t]*+(?P=fence)[`~ \t]*+$|(?=\n---\ \[PDF\ page\ )|\Z))
     | (?P<table>(?P<header>\ *+\|.*\n\ *+\|[ :|]*+-[-:| ]*+$)(?:\n\ *+\|.*)*+)
-    | .+
+    | (?=.)(?:[ \t>]|[-*+]\ |[0-9]{1,9}[.)]\ )*+  # the marks of lists and quotes
+      (?: (?P<code>(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)
+            (?:\n[ \t>]*+(?P=fence)[`~ \t]*+$|(?=\n---\ \[PDF\ page\ )|\Z))
+        | (?P<prose>.*) )
     )""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -48,8 +51,8 @@ def wording(text: str) -> str:
 
 
 def split(text: str, max_chars: int) -> list[Passage]:
-    """Each chunk, rendered, fits `max_chars`."""
-    room = max(1, max_chars - _LABEL_CHARS - _HEADING_CHARS)
+    """Each chunk, rendered, fits `max_chars`, unless that is tiny."""
+    room = max(_LEAST_CHARS, max_chars - _LABEL_CHARS - _HEADING_CHARS)
     groups: list[list[_Piece]] = []
     for piece in _pieces(text, min(CHUNK_CHARS, room), min(WHOLE_CHARS, room)):
         if groups and _continues(groups[-1], piece, room):
@@ -63,7 +66,8 @@ def _continues(group: list[_Piece], piece: _Piece, room: int) -> bool:
     first, last = group[0], group[-1]
     if piece.page != last.page or (piece.is_heading and not last.is_heading):
         return False
-    return piece.end - first.start <= min(CHUNK_CHARS, room - len(first.table_header))
+    size = room if last.is_heading and not piece.is_heading else CHUNK_CHARS  # no heading alone
+    return piece.end - first.start <= min(size, room - len(first.table_header))
 
 
 def _chunk(text: str, group: list[_Piece], room: int) -> Passage:
@@ -100,13 +104,9 @@ def _spans(block: re.Match[str], size: int, whole: int) -> Iterator[tuple[int, i
         for line in _LINE.finditer(text, start, end):
             yield from _cut(text, *line.span(), whole)
     else:
-        yield from _sentences(text, start, end, size)
-
-
-def _sentences(text: str, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-    for stop in [*(found.end() for found in _SENTENCE_END.finditer(text, start, end)), end]:
-        yield from _cut(text, start, stop, size)
-        start = stop
+        ends = _SENTENCE_END.finditer(text, *block.span("prose"))
+        for span in pairwise([start, *(found.end() for found in ends), end]):
+            yield from _cut(text, *span, size)
 
 
 def _cut(text: str, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:

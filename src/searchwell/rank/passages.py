@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 _BETWEEN = "\n\n"
+_MAX_MISFITS = 10  # further down, what still fits is a scrap that has no bearing
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ def pack(
             return chunks[index].end - chunks[index - 1].end
         return len(_BETWEEN) + len(_rendered(chunks[index]))
 
-    room = max_chars + len(_BETWEEN)
+    room, misfits = max_chars + len(_BETWEEN), 0
     for index in order:
         before = cost(index + 1)
         taken.add(index)
@@ -58,6 +59,8 @@ def pack(
             room -= added
         else:
             taken.remove(index)
+            if (misfits := misfits + 1) == _MAX_MISFITS:
+                break
 
     runs: list[Passage] = []
     for index in sorted(taken):
