@@ -54,7 +54,10 @@ async def test_citations_are_checked(connect, ollama, site):
     [
         ("The mill's millstone was cut from French burr in 1820.", True),
         ("The mill is not open", True),
+        ("The mill isn't open", True),
         ("The mill is open", False),
+        ("The millstone was not cut from French burr.", False),
+        ("The millstone of French burr weighs six kilograms", False),
         ("It was cut in 1920 from French burr.", False),
         ("The miller kept bees and sold honey.", False),
         ("", False),
@@ -62,6 +65,11 @@ async def test_citations_are_checked(connect, ollama, site):
 )
 def test_a_fact_needs_its_words_and_numbers_in_the_page(fact, kept):
     assert bool(supported([fact], "The old mill", PAGE)) is kept
+
+
+def test_a_number_may_be_spelled_out_on_either_side():
+    facts = ["The old mill has 4 sails", "The old mill has two millstones"]
+    assert supported(facts, "The old mill", "It has four sails and 2 millstones.") == facts
 
 
 @pytest.mark.parametrize(
@@ -158,6 +166,26 @@ async def test_rewrites_are_searched_and_merged(connect, ollama, searxng):
         assert "Also" not in await agent.call("search", query="gears", expand=False)
         ollama["/api/generate"] = Response("", 500)
         assert "not expanded" in await agent.call("search", query="gears")
+
+
+async def test_rewrites_run_side_by_side_and_are_ranked_by_the_original(connect, ollama, searxng):
+    together = threading.Barrier(2, timeout=10)
+
+    def search(request):
+        if (query := request.params["q"]) != "gears":
+            together.wait()
+        return found(hit(f"https://{query}.example/", query))
+
+    def rerank(request):
+        scored = enumerate(request.json()["documents"])
+        return {"results": [{"index": n, "relevance_score": 9 * ("cogs" in t)} for n, t in scored]}
+
+    searxng["/search"], ollama["/v1/rerank"] = search, rerank
+    ollama["/api/generate"] = {"response": "wheels\ncogs"}
+    async with connect(OLLAMA_URL=ollama.url, RERANKER_URL=ollama.url) as agent:
+        text = await agent.call("search", query="gears", expand=True, num_results=1)
+    assert text.startswith("1. cogs")
+    assert [request.json()["query"] for request in ollama.seen("/v1/rerank")] == ["gears"]
 
 
 @pytest.mark.skipif(

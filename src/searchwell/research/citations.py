@@ -16,8 +16,14 @@ from searchwell.text import one_line
 _NEARBY_SENTENCES = 3
 _ENOUGH = 0.7  # of a fact's words; the rest is room for paraphrase
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither|none)\b|n['’]t\b", re.IGNORECASE)
+# Not "one", which is as often a pronoun.
+_SPELLED = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_DIGITS = {word: str(number) for number, word in enumerate(_SPELLED.split("|"), 2)}
+_NUMBER = re.compile(rf"\d+(?:[.,]\d+)*|\b(?:{_SPELLED})\b")
+_CONTRACTED = re.compile(r"n['’]t\b", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|cannot|without|neither|none)\b(?=((?:\W+\w+){,4}))", re.IGNORECASE
+)
 _LABEL = re.compile(r"^\[start_index=\d+", re.MULTILINE)
 _FILLER = frozenset(
     terms(
@@ -41,17 +47,18 @@ def same_page(cited: str, url: str) -> bool:
 
 def supported(facts: Sequence[str], title: str, text: str) -> list[str]:
     """The facts whose numbers, and most of whose words, stand close together in the text."""
-    sentences = [s for s in _SENTENCE_END.split(wording(_LABEL.sub("[", text))) if s.strip()]
+    text = _CONTRACTED.sub(" not", wording(_LABEL.sub("[", text)))
+    sentences = [s for s in _SENTENCE_END.split(text) if s.strip()]
     in_title, by_sentence = _words(title), [_words(sentence) for sentence in sentences]
 
     def holds(fact: str) -> bool:
         if not (words := _words(fact)):
             return False
-        numbers, denies = _numbers(fact), bool(_NEGATION.search(fact))
+        numbers, denied = _numbers(fact), _denied(fact)
         for sentence, its_words in zip(sentences, by_sentence, strict=True):
             # The same words and a "not" say the opposite.
             restated = words <= its_words and len(its_words - words) <= 2
-            if restated and not denies and _NEGATION.search(sentence):
+            if restated and not _NEGATION.search(fact) and _NEGATION.search(sentence):
                 return False
         for first in range(len(sentences)):
             near = slice(first, first + _NEARBY_SENTENCES)
@@ -60,12 +67,12 @@ def supported(facts: Sequence[str], title: str, text: str) -> list[str]:
             if (
                 len(shared) >= _ENOUGH * len(words)
                 and numbers <= _numbers(stretch)
-                and (not denies or _NEGATION.search(stretch))
+                and (not denied or denied & _denied(stretch))
             ):
                 return True
         return False
 
-    return [one_line(fact) for fact in facts if holds(fact)]
+    return [one_line(fact) for fact in facts if holds(_CONTRACTED.sub(" not", fact))]
 
 
 def _words(text: str) -> set[str]:
@@ -74,4 +81,9 @@ def _words(text: str) -> set[str]:
 
 
 def _numbers(text: str) -> set[str]:
-    return {number.replace(",", "") for number in _NUMBER.findall(text)}
+    return {_DIGITS.get(found, found.replace(",", "")) for found in _NUMBER.findall(text.lower())}
+
+
+def _denied(text: str) -> set[str]:
+    """The words that closely follow a "not"."""
+    return _words(" ".join(_NEGATION.findall(text)))
