@@ -1,7 +1,8 @@
 import asyncio
 import os
+import sqlite3
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 
 import pytest
 from hypothesis import given
@@ -234,6 +235,32 @@ async def test_a_damaged_index_is_rebuilt(new_library, notes, tmp_path):
     (index,) = (tmp_path / "index").glob("*.sqlite")
     fill(tmp_path / "damaged", {index.name: "not a database" * 100})
     library = new_library(index_dir=tmp_path / "damaged")
+    await library.refresh()
+    assert await names(library, "gear") == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE documents SET text = CAST(x'ff' AS TEXT)",
+        "UPDATE documents SET facts = '{'",
+        "UPDATE words_config SET v = 0",
+        "DROP TABLE documents",
+    ],
+)
+async def test_damage_that_a_query_finds_is_reported_and_mended(
+    new_library, notes, tmp_path, damage
+):
+    fill(notes, {"a.txt": "gear"})
+    await new_library().refresh()
+    (index,) = (tmp_path / "index").glob("*.sqlite")
+    with closing(sqlite3.connect(index)) as db, db:
+        db.execute(damage)
+    library = new_library()
+    with pytest.raises(Unavailable, match="will be rebuilt"):
+        await library.refresh()
+        await names(library, "gear")
+        await library.open("local://notes/a.txt")
     await library.refresh()
     assert await names(library, "gear") == ["a.txt"]
 

@@ -24,7 +24,13 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1  # in the file's name, so that two versions of the program never share a file
 _BUSY_SECONDS = 10
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# These are the machine's doing. Our statements are fixed, so any other error means damage.
+_NOT_DAMAGE = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_TOOBIG),
+    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
+    sqlite3.SQLITE_READONLY,
+)
+_GARBLED_ROW = (UnicodeDecodeError, json.JSONDecodeError, KeyError, TypeError)
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (
@@ -44,6 +50,10 @@ WHERE words MATCH ? AND modified >= ? ORDER BY score, path LIMIT ?
 _DOCUMENT = "SELECT stamp, title, facts, text FROM files JOIN documents USING (id) WHERE path = ?"
 
 
+class _Discarded(Unavailable):
+    pass
+
+
 class Hit(NamedTuple):
     path: str
     modified: float
@@ -59,7 +69,10 @@ class Index:
     async def stamps(self) -> dict[str, str]:
         """Each file's stamp when it was read; empty for one that is due another try."""
         sql = "SELECT path, CASE WHEN retry < ? THEN '' ELSE stamp END FROM files"
-        return await self._run(lambda db: _by_path(db.execute(sql, (time.time(),))))
+        try:
+            return await self._run(lambda db: _by_path(db.execute(sql, (time.time(),))))
+        except _Discarded:
+            return {}
 
     async def problems(self) -> dict[str, str]:
         sql = "SELECT path, problem FROM files WHERE problem IS NOT NULL"
@@ -85,9 +98,11 @@ class Index:
         await self._run(lambda db: db.executemany("DELETE FROM files WHERE path = ?", rows))
 
     async def search(self, wanted: list[str], since: float, count: int) -> list[Hit]:
-        values = terms.expression(wanted), since, count
-        rows = await self._run(lambda db: db.execute(_SEARCH, values).fetchall())
-        return [Hit(os.fsdecode(path), modified, score) for path, modified, score in rows]
+        def search(db: sqlite3.Connection) -> list[Hit]:
+            rows = db.execute(_SEARCH, (terms.expression(wanted), since, count))
+            return [Hit(os.fsdecode(path), modified, score) for path, modified, score in rows]
+
+        return await self._run(search)
 
     async def preview(self, path: str, wanted: list[str]) -> tuple[str, str] | None:
         """A file's title and snippet."""
@@ -100,13 +115,16 @@ class Index:
 
     async def get(self, path: str, url: str) -> tuple[str, Document] | None:
         """A file's stamp and document."""
-        row = await self._run(lambda db: db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone())
-        if row is None:
-            return None
-        stamp, title, facts, text = row
-        facts = json.loads(facts)
-        facts["notes"] = tuple(facts["notes"])
-        return stamp, Document(url, text, title, source="local", **facts)
+
+        def get(db: sqlite3.Connection) -> tuple[str, Document] | None:
+            if (row := db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone()) is None:
+                return None
+            stamp, title, facts, text = row
+            facts = json.loads(facts)
+            facts["notes"] = tuple(facts["notes"])
+            return stamp, Document(url, text, title, source="local", **facts)
+
+        return await self._run(get)
 
     async def aclose(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
@@ -115,22 +133,30 @@ class Index:
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         return await asyncio.wrap_future(self._thread.submit(self._transact, work))
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T], *, repair: bool = True) -> T:
+    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        was_open = self._db is not None
         try:
             with self._db or self._connect() as db:
                 return work(db)
-        except (sqlite3.Error, OSError) as error:
-            self._disconnect()
-            if repair and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
-                log.warning("damaged index discarded", extra={"path": str(self._path)})
-                for suffix in ("", "-wal", "-shm"):
-                    with suppress(OSError):
-                        Path(f"{self._path}{suffix}").unlink()
-                return self._transact(work, repair=False)
-            raise Unavailable(
-                f"The index at {self._path} cannot be used: {error}. "
-                "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
-            ) from error
+        except (sqlite3.Error, OSError, *_GARBLED_ROW) as error:
+            if not was_open:  # an open one still reads from a full disk, and a new one would not
+                self._disconnect()
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if isinstance(error, OSError) or code in _NOT_DAMAGE:
+                raise Unavailable(
+                    f"The index at {self._path} cannot be used: {error}. "
+                    "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
+                ) from error
+            raise self._discard(error) from error
+
+    def _discard(self, error: Exception) -> _Discarded:
+        """The call fails, since an answer from an empty index would pass for the truth."""
+        log.warning("damaged index discarded", extra={"path": str(self._path), "error": str(error)})
+        self._disconnect()
+        for suffix in ("", "-wal", "-shm"):
+            with suppress(OSError):
+                Path(f"{self._path}{suffix}").unlink()
+        return _Discarded("A folder's index was damaged, and will be rebuilt. Try again shortly.")
 
     def _connect(self) -> sqlite3.Connection:
         # The index holds the documents' text, so it is private to the user.
