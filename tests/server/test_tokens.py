@@ -66,6 +66,17 @@ def test_a_line_in_another_encoding_is_named_and_never_misread(encoding):
     assert table.problems == ("line 2: it is in another encoding; save it all as UTF-8",)
 
 
+@pytest.mark.parametrize("mark", "\x0b\x0c\x1d\x85\u2028")
+def test_only_a_line_end_ends_a_comment(mark):
+    table = token_file(f"# revoked{mark}ada:{ADA}\rbob:{BOB}".encode())
+    assert (list(table.identities.values()), table.problems) == (["bob"], ())
+
+
+@pytest.mark.parametrize("line", [f"ada\x04:{ADA}", f"ada:{ADA}\u200b"])
+def test_an_invisible_character_is_named(line):
+    assert "line 1: it holds an invisible" in token_file(line.encode()).problems[0]
+
+
 def test_a_file_that_was_briefly_unreadable_counts_again_unchanged(tmp_path, monkeypatch, caplog):
     def locked(_):
         raise OSError(errno.EACCES, "Permission denied")

@@ -10,6 +10,7 @@ MIN_TOKEN_CHARS = 32
 _TOO_SHORT = f"a token needs {MIN_TOKEN_CHARS} characters; make one with `openssl rand -hex 32`"
 # Left by a Windows code page, or by a line appended in another encoding than the file's.
 _MISREAD = re.compile("[\0\ufeff\ufffd]")
+_LINE_END = re.compile(r"\r\n?|\n")  # `splitlines` would also end a comment at a form feed
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -43,7 +44,7 @@ def listed_tokens(text: str) -> TokenTable:
 
 def token_file(data: bytes) -> TokenTable:
     text = data.decode(json.detect_encoding(data), errors="replace")
-    return _table("line", (_COMMENT.sub("", line) for line in text.splitlines()))
+    return _table("line", (_COMMENT.sub("", line) for line in _LINE_END.split(text)))
 
 
 def _table(unit: str, entries: Iterable[str]) -> TokenTable:
@@ -56,8 +57,10 @@ def _table(unit: str, entries: Iterable[str]) -> TokenTable:
             problems.append(f"{unit} {number}: it is in another encoding; save it all as UTF-8")
         elif not (identity and colon):
             problems.append(f"{unit} {number}: write identity:token")
+        elif not (identity + token).isprintable():
+            problems.append(f"{unit} {number}: it holds an invisible character; type it again")
         elif len(token) < MIN_TOKEN_CHARS:
             problems.append(f"{unit} {number}: {_TOO_SHORT}")
         else:
-            identities[digest(token.encode(errors="surrogateescape"))] = identity
+            identities[digest(token.encode())] = identity
     return TokenTable(identities, tuple(problems))
