@@ -103,6 +103,15 @@ def test_a_writer_killed_at_any_byte_leaves_a_chain_that_goes_on(kills):
         assert verified([path.read_text()], head).torn == []
 
 
+@pytest.mark.parametrize("left", [b"\n", b" \r\n", b'\n{"v":1,"seq":'])
+def test_a_file_that_was_emptied_with_echo_goes_on(tmp_path, left):
+    trail = Trail(tmp_path / "audit.jsonl", KEY)
+    trail.append({"query": "a"})
+    trail.path.write_bytes(left)
+    head = trail.append({"query": "b"})
+    assert verified([trail.path.read_text()], head).start.seq == 1
+
+
 @pytest.mark.parametrize(
     ("name", "save"),
     [

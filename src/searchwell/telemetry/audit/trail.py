@@ -86,7 +86,8 @@ def _last_head(file: FileIO) -> Head:
         file.truncate(file.seek(-len(line), os.SEEK_END))
         log.warning("torn audit record removed", extra={"bytes": len(line)})
         line = _last_line(file)
-    if not line:
+    if not line.strip():  # `echo > FILE` leaves a line end
+        file.truncate(file.seek(-len(line), os.SEEK_END))
         return Head()
     if not (record := Record.parse(line)):
         raise OSError("its last line is not an audit record of this version; move the file aside")
