@@ -12,6 +12,7 @@ from searchwell.extract import pool
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.settings import load
+from tests.support.waiting import until
 
 _PARENT = """
 import asyncio, sys
@@ -40,13 +41,6 @@ async def new_asker(monkeypatch, tmp_path):
             return ask
 
         yield make
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not (value := condition()):  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-    return value
 
 
 async def hung(file):

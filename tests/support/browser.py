@@ -1,6 +1,5 @@
 """Pages that only a browser can read, and a view of the browser's processes."""
 
-import asyncio
 from contextlib import suppress
 
 import psutil
@@ -35,9 +34,3 @@ def any_alive(processes):
             if process.status() != psutil.STATUS_ZOMBIE:
                 return True
     return False
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)

@@ -1,11 +1,11 @@
 import asyncio
 import sys
 
-import psutil
 import pytest
 
 from searchwell.read.browser import pool
-from tests.support.browser import any_alive, app, browser_processes, until
+from tests.support.browser import any_alive, app, browser_processes
+from tests.support.waiting import until
 
 
 def main_process():
@@ -38,16 +38,30 @@ async def test_a_crash_costs_one_call(spawn, browser_on, site, fault):
     await until(lambda: not any_alive(family))
 
 
-async def test_a_hung_browser_is_replaced(browsing, site):
+@pytest.mark.parametrize("part", ["browser", "driver"])
+async def test_a_hung_browser_fails_the_call_and_is_replaced(browsing, site, part):
     site["/wait"], site["/"] = app("setInterval(() => fetch('/ping'), 200)"), app()
-    async with browsing() as agent:
-        call = asyncio.create_task(agent.call("fetch_url", url=f"{site.url}/wait"))
+    async with browsing(BROWSER_TIMEOUT_SECONDS=8) as agent:
+        call = asyncio.create_task(agent.error("fetch_url", url=f"{site.url}/wait"))
         await until(lambda: site.seen("/ping"))
         hung = browser_processes()
-        main_process().suspend()
-        call.cancel()
+        (main_process() if part == "browser" else main_process().parent()).suspend()
+        assert "BROWSER_TIMEOUT_SECONDS" in await call
         assert "Built by a script." in await agent.call("fetch_url", url=site.url)
         await until(lambda: not any_alive(hung))
+
+
+async def test_a_browser_that_talks_nonsense_is_replaced(
+    browsing, browser_on, site, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pool, "REST_SECONDS", 0)
+    site["/"], program = app(), tmp_path / "browser"
+    program.touch(0o700)
+    program.write_text("#!/bin/sh\nprintf 'nonsense\\0' >&4\nexec cat <&3\n")  # its two pipes
+    async with browsing(BROWSER_PATH=program) as agent:
+        assert "BROWSER_PATH" in await agent.error("fetch_url", url=site.url)
+        program.write_text(f'#!/bin/sh\nexec {browser_on["BROWSER_PATH"]} "$@"\n')
+        assert "Built by a script." in await agent.call("fetch_url", url=site.url)
 
 
 @pytest.mark.parametrize(("rest", "starts"), [(3600, 1), (0, 2)])
@@ -89,11 +103,14 @@ async def test_a_full_queue_answers_busy(browsing, site, monkeypatch):
     assert "waiting for the browser" in refused
 
 
-async def test_nothing_outlives_a_killed_server(spawn, browser_on, site):
-    site["/"] = app()
+async def test_nothing_outlives_a_server_killed_while_it_renders(spawn, browser_on, site):
+    site["/"] = app("await fetch('/ping'); while (true);")
     async with spawn(**browser_on) as agent:
-        assert "Built by a script." in await agent.call("fetch_url", url=site.url)
-        family = browser_processes()
-        assert "SEARXNG_URL" not in psutil.Process(main_process().pid).environ()
-        main_process().parent().parent().kill()
+        call = asyncio.create_task(agent.call("fetch_url", url=site.url))
+        await until(lambda: site.seen("/ping"))
+        server = main_process().parent().parent()
+        family = server.children(recursive=True)
+        assert "SEARXNG_URL" not in main_process().environ()
+        server.kill()
         await until(lambda: not any_alive(family))
+        await asyncio.gather(call, return_exceptions=True)

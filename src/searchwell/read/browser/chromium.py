@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-import signal
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
+import psutil  # type: ignore[import-untyped]
 from playwright.async_api import Browser, CDPSession, async_playwright
 
 from searchwell.errors import ServiceDown
@@ -93,7 +93,10 @@ async def _close(browser: Browser, pid: int) -> None:
             async with asyncio.timeout(2):
                 await browser.close()
         except TimeoutError:
-            os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            hung = psutil.Process(pid)
+            driver = set(hung.parents()) & set(psutil.Process().children())
+            for process in (hung, *driver):  # either may be the one that hangs
+                process.kill()
 
 
 async def _stop(driver: AbstractAsyncContextManager[object]) -> None:
