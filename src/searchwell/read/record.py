@@ -1,10 +1,11 @@
 """What is known about one domain, in searxng-mcp's schema."""
 
 import time
-from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from searchwell.telemetry.logs import timestamp
 
 TIERS = {"firecrawl": "tier1", "crawl4ai": "tier2", "direct": "tier3"}
 
@@ -12,10 +13,6 @@ _DAY_MS = 86_400_000
 _WINDOW_MS = 30 * _DAY_MS
 _MIN_ATTEMPTS = 10
 _MIN_SUCCESS = 0.3
-
-
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _now_ms() -> int:

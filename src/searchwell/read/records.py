@@ -8,8 +8,9 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from searchwell.errors import StoreError
-from searchwell.read.record import LlmsFullTxt, Record, RobotsTxt, Samples, timestamp
+from searchwell.read.record import LlmsFullTxt, Record, RobotsTxt, Samples
 from searchwell.store.base import Store
+from searchwell.telemetry.logs import timestamp
 from searchwell.urls import Url
 
 log = logging.getLogger(__name__)

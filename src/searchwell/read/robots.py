@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 from searchwell.errors import Refused, Unavailable
 from searchwell.net.egress import Egress
 from searchwell.read import turns
-from searchwell.read.record import RobotsTxt, timestamp
+from searchwell.read.record import RobotsTxt
 from searchwell.read.records import Records
 from searchwell.read.source import Request
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
 from searchwell.store.flights import Flights
+from searchwell.telemetry.logs import timestamp
 from searchwell.telemetry.observe import observe
 from searchwell.urls import Url
 
