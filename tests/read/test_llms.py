@@ -144,6 +144,15 @@ async def test_a_slow_download_serves_later_calls(docs, site, monkeypatch):
     assert len(site.seen("/llms-full.txt")) == 1
 
 
+async def test_a_folder_that_cannot_be_written_costs_only_this_path(docs, site, tmp_path):
+    (tmp_path / "data").mkdir()
+    (in_the_way := tmp_path / "data" / "llms-full-1").touch()
+    async with docs() as agent:
+        assert "The live page." in await agent.call("fetch_url", url=f"{site.url}/one")
+        in_the_way.unlink()
+        assert "The end of one." in await agent.call("fetch_url", url=f"{site.url}/one")
+
+
 async def test_an_oversized_file_is_not_used(docs, site, monkeypatch):
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 400)
     async with docs() as agent:
