@@ -17,7 +17,7 @@ _OPENS = re.compile(
 )
 _STREAMED = re.compile(r"\w*S:[0-9a-f]+")
 _CONTROLS = ("aria-controls", "data-target", "data-bs-target", "href")
-_MANY_DIVS = 100
+_MANY = 100  # elements: a part of the page's layout, rather than a planted note
 
 Suspect = tuple[LexborNode, styles.Hiding]
 
@@ -32,9 +32,12 @@ def drop_hidden(tree: LexborHTMLParser) -> None:
     if not suspects:
         return
     frames = _page_frames(tree)
+    leads = {box for tag in ("h1", "article") for n in tree.tags(tag)[:1] for box in _lineage(n)}
     controlled = _controlled_ids(tree) if any(node.id for node, _ in suspects) else set()
     for node, how in suspects:
         if node.mem_id in frames or node.id in controlled:
+            continue
+        if node.mem_id in leads and len(node.css("*")) >= _MANY:
             continue
         if how == "font":
             # A zero size also closes the gaps between children that set a size of their own.
@@ -108,7 +111,7 @@ def _page_frames(tree: LexborHTMLParser) -> set[int]:
     frames = _lineage(tree.body)
     if mains := tree.tags("main"):
         frames |= _lineage(mains[0])
-    if len(divs := tree.tags("div")) >= _MANY_DIVS:
+    if len(divs := tree.tags("div")) >= _MANY:
         frames |= _lineage(divs[len(divs) // 3]) & _lineage(divs[2 * len(divs) // 3])
     return frames
 
@@ -127,7 +130,9 @@ def _can_be_opened(node: LexborNode) -> bool:
     attrs, identifier = node.attributes, node.id or ""
     if attrs.get("role") in ("tabpanel", "region") or attrs.get("data-state") == "closed":
         return True
-    names = f"{attrs.get('class')} {identifier}"
+    # Where classes are generated, only a data attribute names the part.
+    labels = (value for name, value in attrs.items() if name == "class" or name[:5] == "data-")
+    names = f"{' '.join(label[:200] for label in labels if label)} {identifier}"
     if node.tag in ("div", "section", "dd") and (parent := node.parent) and parent.tag == "div":
         names += f" {parent.attrs.sget('class')}"
     return bool(_STREAMED.fullmatch(identifier) or _OPENS.search(names.lower()))

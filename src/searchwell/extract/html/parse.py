@@ -17,6 +17,8 @@ _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea)\b.*?(?:</\1|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+)",
     re.IGNORECASE | re.DOTALL,
 )
+# A browser that runs scripts skips this. To the parser, the frame would hold the rest of the page.
+_UNCLOSED_FRAME = re.compile(r"<noscript>\s*+<iframe[^<>]*+>\s*+</noscript>")
 _VOID = word_set(
     "area base body br col embed form head hr html img input link meta param source track wbr"
 )
@@ -33,6 +35,7 @@ def parse(markup: str) -> LexborHTMLParser:
         )
     if tags > _FEW_ELEMENTS and tags - markup.count("</") > _FEW_ELEMENTS:
         _check_depth(markup)
+    markup = _UNCLOSED_FRAME.sub("", markup)
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 

@@ -9,14 +9,21 @@ MAX_HIDING_RULES = 300
 Hiding = Literal["box", "font"]
 
 _ZERO = r"(?:0+(?:\.0+)?|\.0+)(?:px|pt|r?em|%)?\s*(?:!\s*important\s*)?(?:[;}]|$)"
+
+
+def _after(*properties: str) -> str:
+    """Just past the colon of one of these, and not of a longer name such as `--card-color`."""
+    return "(?:" + "|".join(rf"(?<={name}:)(?<![\w-]{name}:)" for name in properties) + ")"
+
+
 # Starting at the colon makes a search through a long style sheet several times quicker.
 _HIDES = re.compile(
     rf""":(?:
-        (?P<gone>(?<=display:)none | (?<=visibility:)(?:hidden|collapse))
-        | (?P<font>(?:(?<=font-size:)|(?<=font:))(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]))
-        | (?P<flat>(?:(?<=height:)|(?<=width:))(?<!min-width:)(?<![ne]-height:)(?:{_ZERO}|1px))
-        | (?P<ink>(?<=color:)(?<!-color:)(?:\#fff(?:fff)?|white)\b)
-        | (?<=opacity:)(?<!-opacity:){_ZERO} | (?<=color:)(?<!-color:)transparent
+        (?P<gone>{_after("display")}none | {_after("visibility")}(?:hidden|collapse))
+        | (?P<font>{_after("font-size", "font")}(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]))
+        | (?P<flat>{_after("height", "width", "max-height", "max-width")}(?:{_ZERO}|1px))
+        | {_after("color")}(?:(?P<ink>\#fff(?:fff)?|white)\b | transparent)
+        | {_after("opacity")}{_ZERO}
         | (?:(?<=left:)|(?<=top:)|(?<=indent:))-(?:\d{{4}}|999)
         | rect\([01](?:px)?[\s,]+[01](?:px)?[\s,] | scale\(0\)
     )""",
