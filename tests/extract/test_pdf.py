@@ -26,6 +26,23 @@ async def test_columns_are_read_one_after_the_other(extract):
     assert text.rindex("left") < text.index("right")
 
 
+@pytest.mark.parametrize(
+    ("opening", "header"), [(("Cast", "12.5", "40"), "Pump"), (("Region", "2024", "2025"), "Region")]
+)
+async def test_a_table_that_runs_on_keeps_its_header(extract, opening, header):
+    def page(first):
+        rows = [first, *((f"P-{n}", f"{n}.5", f"{n}0") for n in range(1, 9))]
+        return [
+            (72 + 150 * column, 700 - 16 * number, cell)
+            for number, row in enumerate(rows)
+            for column, cell in enumerate(row)
+        ]
+
+    text = (await extract(pdf(page(("Pump", "Lift", "Price")), page(opening)))).text
+    assert f"page 2 of 2] ---\n\n| {header} |" in text
+    assert f"| {' | '.join(opening)} |" in text
+
+
 async def test_chinese_in_a_font_that_is_not_embedded_is_kept(extract):
     english = [(72, 700 - 12 * row, f"A long line of English, number {row}.") for row in range(20)]
     assert "年度报告" in (await extract(pdf([*english, (72, 300, "年度报告")]))).text

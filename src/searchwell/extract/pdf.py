@@ -17,9 +17,13 @@ _BATCH_PAGES = 50
 _MIN_KEPT = 0.9  # of the letters that the second reader finds
 _MAX_LISTED_PAGES = 20
 _SPARSE_CHARS = 600  # a scanned page may still have a stamp or a running header
+_FOOTER_CHARS = 100
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _BLANK_LINES = re.compile(r"\n\s*\n")
+_TABLE = re.compile(r"^(?P<header>\|.*)\n(?P<rule>(?:\|---)+\|)(?:\n\|.*)*", re.MULTILINE)
+# A date, an amount or a count. Years are left out, since they often head columns.
+_FIGURE_CELL = re.compile(r"\| (?!(?:19|20)\d\d \|)[-$€£]?\d[\d.,/:%-]* \|")
 _HEADING = re.compile(r"^# +(.+)", re.MULTILINE)
 
 
@@ -35,6 +39,7 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
             blank.append(number)
         elif page and _is_mostly_pictures(page, text):
             pictured.append(number)
+        text = _with_carried_header(text, parts[-1] if parts else "")
         parts.append(f"--- [PDF page {number} of {total}] ---\n\n{text}".rstrip())
         size += len(parts[-1])
         if size > max_chars:
@@ -91,6 +96,18 @@ def _fullest(page: ParsedPage | None, number: int, second: "_SecondReader") -> s
         lost = " ".join(span.strip() for span in spans if _letters(span) not in kept)
         return f"{ours}\n\n{lost}".strip()
     return ours
+
+
+def _with_carried_header(text: str, page_before: str) -> str:
+    """Where a table runs on from the page before, its first row here is data, not a header."""
+    here, before = _TABLE.match(text), list(_TABLE.finditer(page_before))
+    if not (here and before and _FIGURE_CELL.search(here["header"])):
+        return text
+    last = before[-1]
+    runs_on = last["rule"] == here["rule"] and len(page_before) - last.end() <= _FOOTER_CHARS
+    if not runs_on or _FIGURE_CELL.search(last["header"]):
+        return text
+    return f"{last['header']}\n{here['rule']}\n{here['header']}{text[here.end('rule') :]}"
 
 
 def _letters(text: str) -> str:
