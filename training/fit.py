@@ -1,21 +1,23 @@
-"""Trains the two passes with LightGBM, and converts its trees to the form that ships."""
+"""Trains the two passes, and converts LightGBM's trees to the form that ships."""
 
 import lightgbm
 import numpy as np
 
 from searchwell.extract.html.features import context
-from searchwell.extract.html.forest import Forest
+from searchwell.extract.html.forest import MAX_LEAVES, Forest
 from searchwell.extract.html.model import Model
+from searchwell.extract.html.network import Committee, squashed, standardised
+from training import network
 
-FIRST_TREES = 40  # for each half of the domains
-SECOND_TREES = 128
+MEMBERS = 3
+TREES = 160
 MAX_PAGE_WEIGHT = 2
-TOTAL_RATE = 7  # the learning rate times the number of trees
 NEWS_WEIGHT = 3  # news is a seventeenth of the pages, and is labelled more strictly
 PARAMETERS = {
     "objective": "cross_entropy",
-    "num_leaves": 32,
-    "feature_fraction": 0.3,
+    "learning_rate": 9 / TREES,
+    "num_leaves": MAX_LEAVES,
+    "feature_fraction": 0.15,
     "min_data_in_leaf": 100,
     "min_sum_hessian_in_leaf": 120,
     "lambda_l2": 400,
@@ -30,15 +32,26 @@ PARAMETERS = {
 
 
 def fit(examples):
-    """The first pass is the mean of two forests, each trained on half of the domains, so that the
-    second can learn from scores given to pages that the scorer has not seen."""
-    halves = [[e for e in examples if e.sample.fold(2, "half") == half] for half in (0, 1)]
-    firsts = [_boost(half, [e.features for e in half], FIRST_TREES) for half in halves]
-    tables = []
-    for half, booster in zip(halves, reversed(firsts), strict=True):
-        other = _forest([booster])
-        tables += [e.features | dict(context(e.survey, other.predict(e.features))) for e in half]
-    return Model(_forest(firsts), _forest([_boost(halves[0] + halves[1], tables, SECOND_TREES)]))
+    """Each network is kept from a share of the domains, so that the second pass can learn from
+    scores given to pages that the scorer has not seen."""
+    labels = np.concatenate([e.labels for e in examples])
+    weights = np.concatenate([_weights(e) for e in examples])
+    shares = [e.sample.fold(MEMBERS, "member") for e in examples]
+    share = np.repeat(shares, [len(e.labels) for e in examples])
+
+    rows = _rows([e.features for e in examples])
+    mean, spread = _scales(squashed(rows), weights)
+    inputs = standardised(rows, mean.astype("f4"), spread.astype("f4"))
+    members = [network.train(inputs, labels, weights * (share != n), n) for n in range(MEMBERS)]
+    scales = dict(zip(examples[0].features, np.c_[mean, spread].tolist(), strict=True))
+
+    strangers = [Committee({"scales": scales, "members": [member]}) for member in members]
+    tables = [
+        e.features | dict(context(e.survey, strangers[n].predict(e.features)))
+        for e, n in zip(examples, shares, strict=True)
+    ]
+    first = Committee({"scales": scales, "members": members})
+    return Model(first, _forest(_boost(tables, labels, weights)))
 
 
 def _weights(example):
@@ -48,37 +61,45 @@ def _weights(example):
     return example.weights * min(1, MAX_PAGE_WEIGHT / example.weights.sum())
 
 
-def _boost(examples, tables, rounds):
-    names = list(tables[0])
-    labels = np.concatenate([e.labels for e in examples])
-    weights = np.concatenate([_weights(e) for e in examples])
-    weights *= 2 / weights.mean()
+def _rows(tables):
+    columns = [np.concatenate([table[name] for table in tables]) for name in tables[0]]
+    return np.ascontiguousarray(np.array(columns, "f4").T)
+
+
+def _scales(rows, weights):
+    mean = np.average(rows, 0, weights)
+    spread = np.sqrt(np.average((rows - mean) ** 2, 0, weights))
+    return mean.round(4), np.maximum(spread, 0.001).round(4)
+
+
+def _boost(tables, labels, weights):
+    weights = 2 * weights / weights.mean()
     # Light blocks are sampled, and weigh more to make up for it.
     chosen = np.random.default_rng(0).random(len(weights)) < weights
-    rows = np.array([np.concatenate([t[name] for t in tables])[chosen] for name in names], "f4").T
     data = lightgbm.Dataset(
-        rows, labels[chosen], weight=np.maximum(weights[chosen], 1), feature_name=names
+        _rows(tables)[chosen],
+        labels[chosen],
+        weight=np.maximum(weights[chosen], 1),
+        feature_name=list(tables[0]),
     )
-    return lightgbm.train(PARAMETERS | {"learning_rate": TOTAL_RATE / rounds}, data, rounds)
+    return lightgbm.train(PARAMETERS, data, TREES)
 
 
-def _forest(boosters):
-    """The mean of the boosters."""
-    splits, leaves = {}, []
+def _forest(booster):
+    names, splits, leaves = booster.feature_name(), {}, []
 
-    def walk(node, names):
+    def walk(node):
         values = leaves[-1]
         if "leaf_value" in node:
-            values.append(round(node["leaf_value"] / len(boosters), 4))
+            values.append(round(node["leaf_value"], 4))
             return
         left = len(values)
-        walk(node["left_child"], names)
+        walk(node["left_child"])
         split = [float(f"{node['threshold']:.7g}"), len(leaves) - 1, left, len(values)]
         splits.setdefault(names[node["split_feature"]], []).append(split)
-        walk(node["right_child"], names)
+        walk(node["right_child"])
 
-    for booster in boosters:
-        for tree in booster.dump_model()["tree_info"]:
-            leaves.append([])
-            walk(tree["tree_structure"], booster.feature_name())
+    for tree in booster.dump_model()["tree_info"]:
+        leaves.append([])
+        walk(tree["tree_structure"])
     return Forest({"splits": {n: sorted(rows) for n, rows in splits.items()}, "leaves": leaves})

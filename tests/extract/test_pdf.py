@@ -27,7 +27,8 @@ async def test_columns_are_read_one_after_the_other(extract):
 
 
 @pytest.mark.parametrize(
-    ("opening", "header"), [(("Cast", "12.5", "40"), "Pump"), (("Region", "2024", "2025"), "Region")]
+    ("opening", "header"),
+    [(("Cast", "12.5", "40"), "Pump"), (("Area", "2024", "2025"), "Area")],
 )
 async def test_a_table_that_runs_on_keeps_its_header(extract, opening, header):
     def page(first):

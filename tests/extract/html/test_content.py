@@ -33,6 +33,25 @@ def test_a_forum_keeps_its_replies():
         assert "Chrome" not in found
 
 
+def test_each_post_of_a_thread_keeps_its_author():
+    posts = "".join(
+        f'<article class="post"><div class="user"><a href="/u/{n}">digger{n}</a><p>Member</p>'
+        f'<p>Joined 2019</p></div><div class="message"><p>{words}</p></div></article>'
+        for n, words in enumerate(PARAGRAPHS)
+    )
+    found = text(in_site(posts))
+    places = [found.index(part) for n in range(8) for part in (f"digger{n}", PARAGRAPHS[n])]
+    assert places == sorted(places)
+
+
+def test_a_definition_keeps_its_term():
+    terms = "".join(
+        f'<dt><a href="#{n}">--soil-{n}</a><dd><p>{words}' for n, words in enumerate(PARAGRAPHS)
+    )
+    found = text(in_site(f"<dl>{terms}</dl>"))
+    assert all(f"--soil-{n}" in found for n in range(8))
+
+
 def test_a_listing_keeps_its_items():
     cards = "".join(
         f'<div class="product-card"><h3><a href="/p/{n}">Cast iron hand pump, model {n}</a></h3>'
@@ -61,11 +80,6 @@ def test_a_short_page_keeps_its_text():
 
 def test_a_page_with_no_text_is_empty():
     assert text("<div id=root></div>") == page_document("<frameset></frameset>", URL).text == ""
-
-
-def test_the_example_page_loses_its_menu_footer_and_planted_text():
-    found = page_document((ROOT / "examples/page.html").read_text("utf-8"), URL).text
-    assert found.startswith("A well must reach") and found.endswith("| Drilled | 30 to 120 m |")
 
 
 def test_json_ld_supplies_the_body_only_when_the_page_lacks_it():

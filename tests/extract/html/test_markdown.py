@@ -53,3 +53,7 @@ def test_structure_survives(markup, markdown):
 
 def test_links_follow_the_base_element():
     assert text("<a href=a>x</a>", "<base href='//b.example/c/'>") == "[x](https://b.example/c/a)"
+
+
+def test_an_asterisk_does_not_run_into_emphasis():
+    assert text("<p>dump(<em>*</em>, <em>**kw</em>)</p>") == "dump(*, **kw)"

@@ -69,3 +69,9 @@ def test_broken_json_ld_costs_nothing_else(script):
 
 def test_scripts_are_signalled():
     assert read("<div id=root></div><script src=app.js></script>").signals == ("scripts",)
+
+
+def test_a_title_that_is_only_the_site_gives_way_to_the_heading():
+    assert read("<h1>Hand pumps</h1><p>Text.</p>", "<title> | Wells Weekly</title>").title == (
+        "Hand pumps"
+    )

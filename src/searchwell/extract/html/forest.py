@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from searchwell.extract.html.network import probability
 from searchwell.extract.html.survey import Array
 
 MAX_LEAVES = 32
@@ -34,11 +35,9 @@ class Forest:
                 standing[row, tree] ^= (1 << right) - (1 << left)
             self._tables[name] = thresholds, np.bitwise_and.accumulate(standing)
 
-    def predict(self, features: Mapping[str, Array], blocks: Array | None = None) -> Array:
-        """A probability for each block, or for those whose numbers are given."""
-        columns = np.array([features[name] for name in self._tables], np.float32)
-        if blocks is not None:
-            columns = columns.take(blocks, axis=1)
+    def predict(self, features: Mapping[str, Array], blocks: Array) -> Array:
+        """A probability for each of the blocks whose numbers are given."""
+        columns = np.array([features[name] for name in self._tables], np.float32).take(blocks, 1)
         totals = np.empty(columns.shape[1])
         trees = len(self._leaves)
         # Counting the bits up to and including the first one standing gives its position plus 1.
@@ -50,4 +49,4 @@ class Forest:
                 left &= standing.take(thresholds.searchsorted(column), 0)
             reached = np.bitwise_count(left ^ (left - np.uint32(1))) + offsets
             totals[start : start + _BATCH] = self._leaves.take(reached).sum(1)
-        return np.asarray(1 / (1 + np.exp(-totals)))
+        return probability(totals)

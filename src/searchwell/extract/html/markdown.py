@@ -163,6 +163,8 @@ def _styled(text: str, style: int) -> str:
         return text
     if style & blocks.RAISED and text.lstrip("-−").isdecimal():
         text = f"^{text}"
+    if "*" in text and not style & blocks.CODE:
+        return text  # the marks of emphasis would run into it, as in `**kwargs`
     for bit, tag in _STYLES.items():
         if style & bit:
             text = _wrapped(text, f"<{tag}>", f"</{tag}>")

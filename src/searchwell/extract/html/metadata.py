@@ -141,6 +141,8 @@ def _title(
 
 
 def _without_site(title: str, site: str) -> str:
+    if title.startswith("| "):  # a template with no title filled in
+        return ""
     cuts = list(_SEPARATOR.finditer(title))
     if cuts and title[cuts[-1].end() :].casefold() == site.casefold():
         return title[: cuts[-1].start()]

@@ -9,6 +9,7 @@ import numpy as np
 
 from searchwell.extract.html.features import context
 from searchwell.extract.html.forest import Forest
+from searchwell.extract.html.network import Committee
 from searchwell.extract.html.survey import Array, Survey
 
 FORMAT = 1
@@ -21,7 +22,7 @@ _SURELY_NOT = 0.05  # nearly half of all blocks score less, and need no second l
 class Model:
     """The first pass judges each block. The second revises that in the light of the others."""
 
-    first: Forest
+    first: Committee
     second: Forest
 
     def score(self, page: Survey, features: dict[str, Array]) -> Array:
@@ -37,4 +38,4 @@ class Model:
 @cache
 def shipped() -> Model:
     stored = json.loads(files("searchwell").joinpath("data", FILE_NAME).read_bytes())
-    return Model(Forest(stored["first"]), Forest(stored["second"]))
+    return Model(Committee(stored["first"]), Forest(stored["second"]))

@@ -1,0 +1,51 @@
+"""Small neural networks, whose verdicts on each block are averaged."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from searchwell.extract.html.survey import Array
+
+Layers = Sequence[tuple[Array, Array]]  # weights and biases
+
+
+def squashed(rows: Array) -> Array:
+    """Counts and shares, brought to a like scale."""
+    return np.asarray(np.copysign(np.log1p(10 * np.abs(rows)), rows))
+
+
+def standardised(rows: Array, mean: Array, spread: Array) -> Array:
+    """Bounded, so that a page unlike any in training cannot give a wild score."""
+    return np.asarray(((squashed(rows) - mean) / spread).clip(-4, 4))
+
+
+def activations(layers: Layers, inputs: Array) -> list[Array]:
+    """The inputs, each hidden layer's outputs, and the logits."""
+    *hidden, (weights, bias) = layers
+    values = [inputs]
+    for inner_weights, inner_bias in hidden:
+        values.append(np.maximum(values[-1] @ inner_weights + inner_bias, 0))
+    return [*values, values[-1] @ weights + bias]
+
+
+def probability(logits: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+
+
+class Committee:
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        """`scales` has each feature's mean and spread; `members` has each network's layers."""
+        self.stored = stored
+        self._mean, self._spread = np.array(list(stored["scales"].values()), np.float32).T
+        self._members = [
+            [(np.array(weights, np.float32), np.array(bias, np.float32)) for weights, bias in each]
+            for each in stored["members"]
+        ]
+
+    def predict(self, features: Mapping[str, Array]) -> Array:
+        """A probability for each block."""
+        rows = np.array([features[name] for name in self.stored["scales"]], np.float32).T
+        inputs = standardised(rows, self._mean, self._spread)
+        logits = [activations(layers, inputs)[-1][:, 0] for layers in self._members]
+        return probability(np.mean(logits, 0, float))
