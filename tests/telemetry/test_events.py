@@ -227,7 +227,7 @@ async def test_a_credentials_file_logs_in(environment, tmp_path):
 async def test_a_missing_extra_is_named(connect, monkeypatch):
     monkeypatch.delitem(sys.modules, "searchwell.telemetry.nats_publisher")
     monkeypatch.setitem(sys.modules, "nats.aio.client", None)
-    with pytest.raises(BadSetting, match=r"searchwell\[telemetry\]"):
+    with pytest.raises(BadSetting, match=r"pip install .*\[telemetry\]"):
         async with connect(NATS_URL=f"127.0.0.1:{free_port()}"):
             pass
 

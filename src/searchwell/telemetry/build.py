@@ -45,5 +45,6 @@ def _extra(setting: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise BadSetting(
-            f"{setting} needs the `telemetry` extra. Install searchwell[telemetry], or unset it."
+            f"{setting} needs the `telemetry` extra. In Searchwell's clone, run "
+            '`pip install ".[telemetry]"`, or unset it.'
         ) from error

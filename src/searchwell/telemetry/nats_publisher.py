@@ -129,7 +129,10 @@ def _credentials(settings: Settings) -> RawCredentials | None:
     if not (path := settings.nats_creds):
         return None
     if not find_spec("nkeys"):
-        raise BadSetting("NATS_CREDS needs the `telemetry` extra. Install searchwell[telemetry].")
+        raise BadSetting(
+            "NATS_CREDS needs the `telemetry` extra. In Searchwell's clone, run "
+            '`pip install ".[telemetry]"`.'
+        )
     try:
         text = path.read_text("latin-1")
     except OSError as error:

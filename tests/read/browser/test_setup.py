@@ -33,7 +33,7 @@ def test_a_missing_browser_stops_the_start_only_when_it_was_asked_for(monkeypatc
 def test_so_does_a_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright", None)
     assert source() is None
-    with pytest.raises(BadSetting, match=r"searchwell\[browser\]"):
+    with pytest.raises(BadSetting, match=r"pip install .*\[browser\]"):
         source(BROWSER_ENABLED="true")
 
 

@@ -90,8 +90,8 @@ def browser_source(
 def _locate(given: Path | None) -> str:
     if not (find_spec("playwright") and find_spec("adblock")):
         raise BadSetting(
-            "The browser needs Searchwell's `browser` extra. Install searchwell[browser], "
-            "or set BROWSER_ENABLED=false."
+            "The browser needs Searchwell's `browser` extra. In its clone, run "
+            '`pip install ".[browser]"`, or set BROWSER_ENABLED=false.'
         )
     if found := next(filter(None, map(shutil.which, _candidates(given))), None):
         return found
