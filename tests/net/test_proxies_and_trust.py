@@ -64,10 +64,11 @@ async def test_a_socks_proxy_that_hangs_up_is_named(connect):
             assert "FETCH_PROXY" in await agent.error("fetch_url", url="http://far.example/")
 
 
-async def test_no_proxy_exempts_searxng(connect, site, searxng, monkeypatch):
+@pytest.mark.parametrize("exempt", ["localhost", "*", "a.example, LOCALHOST:{port}", "*.localhost"])
+async def test_no_proxy_exempts_searxng(connect, site, searxng, monkeypatch, exempt):
     monkeypatch.setenv("HTTP_PROXY", site.url)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    async with connect() as agent:
+    monkeypatch.setenv("NO_PROXY", exempt.format(port=searxng.port))
+    async with connect(SEARXNG_URL=f"http://localhost:{searxng.port}") as agent:
         await agent.call("search", query="x")
     assert searxng.requests
     assert not site.requests

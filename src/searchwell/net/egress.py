@@ -16,7 +16,6 @@ from weakref import WeakValueDictionary
 
 import httpcore2
 import httpx2
-from socksio import SOCKSError
 
 from searchwell.errors import BadArgument, Unavailable
 from searchwell.net import tunnel, wire
@@ -28,15 +27,6 @@ from searchwell.urls import Url
 
 MAX_REDIRECTS = 10
 _CONNECT_SECONDS = 8.0  # the caller's deadline bounds the rest
-_UNREACHED = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError, SOCKSError)
-_FAILURES = (
-    *_UNREACHED,
-    httpcore2.NetworkError,
-    httpcore2.TimeoutException,
-    httpcore2.ProtocolError,
-    httpx2.DecodingError,
-    OSError,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +53,7 @@ class Egress:
 
     @cached_property
     def _proxy(self) -> httpcore2.Proxy | None:
-        if not self._settings.fetch_proxy:
-            return None
-        given = httpx2.Proxy(self._settings.fetch_proxy)
-        return httpcore2.Proxy(str(given.url), auth=given.raw_auth)
+        return wire.proxy(self._settings.fetch_proxy)
 
     @cached_property
     def _pool(self) -> httpcore2.AsyncConnectionPool:
@@ -172,7 +159,7 @@ class Egress:
             self._sites.setdefault(f"{url.site}:{url.port}", turn),
             self._send(b"GET", url, [*sent.items()]) as raw,
         ):
-            yield httpx2.Response(raw.status, headers=raw.headers, stream=_Body(raw))
+            yield wire.decoding(raw)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -182,13 +169,13 @@ class Egress:
             raise Unavailable(str(error), quote=error.quote) from error
         except TimeoutError:  # the caller's own deadline
             raise
-        except _FAILURES as error:
+        except wire.FAILURES as error:
             raise Unavailable(self._explain(error), quote=str(error)[:200]) from error
 
     def _explain(self, error: Exception) -> str:
         if wire.is_untrusted_certificate(error):
             return f"The site's TLS certificate is not trusted. {wire.TRUST_ADVICE}"
-        if not isinstance(error, _UNREACHED):
+        if not isinstance(error, wire.UNREACHED):
             return "The site sent a broken or incomplete reply. Try again, or use another source."
         if self._settings.fetch_proxy:
             return "Could not reach the site through FETCH_PROXY. Check the address and the proxy."
@@ -201,11 +188,3 @@ class Egress:
         if any(name.upper() in ("HTTPS_PROXY", "HTTP_PROXY") for name in os.environ):
             hint = " Pages do not use HTTP(S)_PROXY: set FETCH_PROXY if they need a proxy."
         return f"{cause}. Check the address, or use another source.{hint}"
-
-
-class _Body(httpx2.AsyncByteStream):
-    def __init__(self, raw: httpcore2.Response) -> None:
-        self._raw = raw
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._raw.aiter_stream()

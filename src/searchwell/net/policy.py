@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from searchwell.errors import Refused
@@ -27,6 +28,7 @@ _RANGES = [(ip_network(cidr), kind) for kind, cidrs in _TABLE.items() for cidr i
 _LOCAL_NAMES = (".localhost", ".host.docker.internal")
 
 
+@lru_cache(maxsize=256)
 def literal(host: str) -> Address | None:
     if ":" not in host and not host[-1:].isdigit():
         return None

@@ -7,8 +7,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cached_property
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 
 import httpx2
@@ -16,15 +14,14 @@ from pydantic import BaseModel, SecretStr, ValidationError
 
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.net import wire
+from searchwell.net.origin import Origin, Params
 from searchwell.telemetry.observe import current_call, observe
 from searchwell.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
-Params = Mapping[str, str | int | list[str]]
 
 MAX_REPLY_BYTES = 20_000_000
 REST_SECONDS = 30  # suits a service that has a fallback
-_CONNECT_SECONDS = 3
 _MAX_REDIRECTS = 3
 
 _deadline = ContextVar("deadline", default=float("inf"))
@@ -87,28 +84,12 @@ class Service:
         proxy: str | None = None,
     ) -> None:
         self.name, self.setting = name, setting
-        base = httpx2.URL(base_url)
-        self._auth = auth or ((base.username, base.password) if base.userinfo else None)
-        self._base = base.copy_with(userinfo=b"", query=None, fragment=None)
-        self.url = str(self._base).rstrip("/")
-        self._timeout, self._headers, self._rest = timeout, headers, rest
-        self._proxy = proxy
+        self._origin = Origin(base_url, headers=headers or {}, auth=auth, proxy=proxy)
+        self.url, self._timeout, self._rest = self._origin.url, timeout, rest
         self._down_until, self._down_because = 0.0, ""
 
-    @cached_property
-    def _client(self) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
-            headers=self._headers,
-            auth=self._auth,
-            proxy=self._proxy,
-            verify=wire.tls_context(),
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-        )
-
     async def aclose(self) -> None:
-        if "_client" in self.__dict__:
-            await self._client.aclose()
+        await self._origin.aclose()
 
     def patience(self, timeout: float | None = None) -> float:
         """Seconds that a request made now would wait."""
@@ -127,7 +108,6 @@ class Service:
         *,
         params: Params | None = None,
         json: Any = None,
-        headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
         max_bytes: int = MAX_REPLY_BYTES,
         follow: bool = True,
@@ -136,35 +116,20 @@ class Service:
         if time.monotonic() < self._down_until:
             raise ServiceDown(self._down_because)
         seconds = self.patience(timeout)
-        request = self._client.build_request(
-            method, self.url + path, params=params, json=json, headers=headers
-        )
-        current_call().hosts.add(self._base.host)
+        request = self._origin.request(method, path, params, _encoded(json))
+        redirects = _MAX_REDIRECTS if follow else 0
+        current_call().hosts.add(self._origin.host)
         with observe("service", service=self.name, path=path) as event:
             try:
                 async with asyncio.timeout(seconds):
-                    reply = await self._send(request, max_bytes, _MAX_REDIRECTS if follow else 0)
-            except (httpx2.HTTPError, OSError) as error:
+                    response, body = await self._origin.send(request, max_bytes, redirects)
+            except wire.FAILURES as error:
                 self.pause(f"{self.name} did not answer a moment ago, so it was passed over.")
                 raise self._down(error, seconds) from error
-            event.set(status=reply.status)
-            return reply
-
-    async def _send(self, request: httpx2.Request, max_bytes: int, redirects: int) -> ServiceReply:
-        response = await self._client.send(request, stream=True)
-        try:
-            body = await wire.read_body(response, max_bytes)
-        finally:
-            await response.aclose()
-        if body is None:
-            raise Unavailable(f"{self.name} sent more than {max_bytes:,} bytes.")
-        if redirects and (onward := response.next_request) and self._is_own(onward.url):
-            return await self._send(onward, max_bytes, redirects - 1)
-        return ServiceReply(self, response.status_code, response.headers, body)
-
-    def _is_own(self, url: httpx2.URL) -> bool:
-        same_place = (url.host, url.port) == (self._base.host, self._base.port)
-        return same_place and url.scheme in (self._base.scheme, "https")
+            if body is None:
+                raise Unavailable(f"{self.name} sent more than {max_bytes:,} bytes.")
+            event.set(status=response.status_code)
+            return ServiceReply(self, response.status_code, response.headers, body)
 
     def _down(self, error: Exception, seconds: float) -> ServiceDown:
         fix = f"Check that it is running and that {self.setting} is right."
@@ -172,8 +137,12 @@ class Service:
             cause, fix = "has a TLS certificate that is not trusted", wire.TRUST_ADVICE
         elif isinstance(error, TimeoutError):
             cause = f"did not answer within {seconds:.3g} s"
-        elif isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        elif isinstance(error, wire.UNREACHED):
             cause = "cannot be reached"
         else:
             cause = "sent a broken reply"
         return ServiceDown(f"{self.name} at {self.url} {cause}. {fix}", quote=str(error)[:200])
+
+
+def _encoded(value: Any) -> bytes | None:
+    return None if value is None else json.dumps(value).encode()

@@ -1,15 +1,27 @@
-"""What both kinds of client share: trust, bounded bodies, and names for failures."""
+"""What both kinds of client share: trust, proxies, bounded bodies, and names for failures."""
 
 import io
 import ssl
+from collections.abc import AsyncIterator
 from functools import cache
 from typing import NamedTuple
 
+import httpcore2
 import httpx2
+from socksio import SOCKSError
 
 from searchwell.errors import BadSetting, Unreadable
 
 REDIRECTS = (301, 302, 303, 307, 308)
+UNREACHED = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError, SOCKSError)
+FAILURES = (
+    *UNREACHED,
+    httpcore2.NetworkError,
+    httpcore2.TimeoutException,
+    httpcore2.ProtocolError,
+    httpx2.DecodingError,
+    OSError,
+)
 TRUST_ADVICE = (
     "If a proxy inspects TLS, add its CA to the system's trust store or set SSL_CERT_FILE."
 )
@@ -35,6 +47,25 @@ def tls_context() -> ssl.SSLContext:
         raise BadSetting(
             f"SSL_CERT_FILE cannot be loaded: {error}. Point it at a PEM file of certificates."
         ) from error
+
+
+def proxy(url: str | None) -> httpcore2.Proxy | None:
+    if not url:
+        return None
+    given = httpx2.Proxy(url)
+    return httpcore2.Proxy(str(given.url), auth=given.raw_auth)
+
+
+class _Body(httpx2.AsyncByteStream):
+    def __init__(self, raw: httpcore2.Response) -> None:
+        self._raw = raw
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._raw.aiter_stream()
+
+
+def decoding(raw: httpcore2.Response) -> httpx2.Response:
+    return httpx2.Response(raw.status, headers=raw.headers, stream=_Body(raw))
 
 
 async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:
