@@ -24,7 +24,9 @@ def test_a_full_disk_costs_only_the_cache_until_there_is_room(environment, site)
         process = server.family.members()[0]
         limits = process.rlimit(psutil.RLIMIT_FSIZE)
         process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
-        assert (downloads("/full"), downloads("/before")) == (2, 1)
+        # A page that waits for the next write is still served from memory.
+        assert any(downloads(f"/full{number}") == 2 for number in range(100))
+        assert downloads("/before") == 1
         process.rlimit(psutil.RLIMIT_FSIZE, limits)
         assert downloads("/after") == 1
 

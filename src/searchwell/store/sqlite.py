@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +14,7 @@ from searchwell.errors import StoreError
 from searchwell.store.base import MAX_RECORDS, Usage
 
 T = TypeVar("T")
+Entries = Mapping[str, tuple[bytes, int]]  # each key's value and lifetime
 log = logging.getLogger(__name__)
 
 FORMAT = 1
@@ -59,11 +60,14 @@ class SqliteStore:
         return await self._transact(lambda db: _select(db, key))
 
     async def set(self, key: str, value: bytes, ttl: int) -> None:
-        await self._transact(lambda db: self._put(db, key, value, ttl, record=False))
+        await self.set_all({key: (value, ttl)})
+
+    async def set_all(self, entries: Entries) -> None:
+        await self._transact(lambda db: self._put(db, entries, record=False))
 
     async def update(self, key: str, change: Callable[[bytes | None], bytes], ttl: int) -> None:
         await self._transact(
-            lambda db: self._put(db, key, change(_select(db, key)), ttl, record=True)
+            lambda db: self._put(db, {key: (change(_select(db, key)), ttl)}, record=True)
         )
 
     async def clear(self, prefix: str) -> int:
@@ -86,14 +90,16 @@ class SqliteStore:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
 
-    def _put(
-        self, db: sqlite3.Connection, key: str, value: bytes, ttl: int, *, record: bool
-    ) -> None:
+    def _put(self, db: sqlite3.Connection, entries: Entries, *, record: bool) -> None:
         now = time.time()
-        db.execute("DELETE FROM entries WHERE key = ? OR expires <= ?", (key, now))
-        if len(value) > self._max_bytes:
-            return
-        db.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", (key, record, now + ttl, value))
+        db.execute("DELETE FROM entries WHERE expires <= ?", (now,))
+        db.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in entries])
+        rows = [
+            (key, record, now + ttl, value)
+            for key, (value, ttl) in entries.items()
+            if len(value) <= self._max_bytes
+        ]
+        db.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", rows)
         bounds = record, MAX_RECORDS if record else self._max_entries, self._max_bytes
         over = "SELECT 1 FROM totals WHERE record = ? AND (entries > ? OR bytes > ?)"
         oldest = "DELETE FROM entries WHERE id = (SELECT min(id) FROM entries WHERE record = ?)"
