@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -84,6 +85,21 @@ def test_a_library_that_prints_does_not_reach_stdout(environment, site):
         rest, log = server.communicate(timeout=60)
     assert (rest, server.returncode) == (b"", 0)
     assert b"noise" in log
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a socket as standard input")
+def test_one_socket_can_be_both_stdin_and_stdout(environment):
+    near, far = socket.socketpair()
+    with near, subprocess.Popen([command()], env=os.environ | environment(), stdin=far, stdout=far):
+        far.close()
+        ids = [f"{number}é" + "x" * 400_000 for number in range(2)]  # more than the socket holds
+        with near.makefile("rw", encoding="utf-8") as lines:
+            for id in ids:
+                print(json.dumps({"jsonrpc": "2.0", "id": id, "method": "ping"}), file=lines)
+            lines.flush()
+            answered = [json.loads(lines.readline())["id"] for _ in ids]
+        near.shutdown(socket.SHUT_WR)
+    assert answered == ids
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")

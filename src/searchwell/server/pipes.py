@@ -2,41 +2,46 @@
 
 import asyncio
 import os
+import stat
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
+from typing import Any, Self
 
-_MAX_WAITING = 1000
+from mcp.shared.message import SessionMessage
 
 
 class Incoming:
     """Lines from the client. Children get an empty stdin in its place."""
 
     def __init__(self) -> None:
-        self._file = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+        mode = os.fstat(0).st_mode
+        # The loop makes its file non-blocking, which must not reach stdout through a shared socket.
+        piped = stat.S_ISFIFO(mode) or (stat.S_ISSOCK(mode) and not os.path.sameopenfile(0, 1))
+        self._loop_can_read = piped and os.name == "posix"
+        self._file = os.fdopen(os.dup(0), "rb", buffering=0)
         with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        loop, lines = asyncio.get_running_loop(), asyncio.Queue[str]()
-        room = threading.Semaphore(_MAX_WAITING)
+        loop, lines = asyncio.get_running_loop(), asyncio.StreamReader(limit=sys.maxsize)
+        if self._loop_can_read:
+            await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), self._file)
+        else:  # a daemon, so that Ctrl-C does not wait for another line
+            threading.Thread(target=self._feed, args=(loop, lines), daemon=True).start()
+        with suppress(OSError):  # the client has left
+            async for line in lines:
+                yield line.decode(errors="replace")
 
-        def read() -> None:
-            with suppress(OSError, RuntimeError):  # the pipe or the loop has closed
-                try:
-                    for line in self._file:
-                        room.acquire()
-                        loop.call_soon_threadsafe(lines.put_nowait, line)
-                finally:
-                    loop.call_soon_threadsafe(lines.put_nowait, "")
-
-        # A daemon, so that Ctrl-C does not wait for another line.
-        threading.Thread(target=read, name="stdin", daemon=True).start()
-        while line := await lines.get():
-            room.release()
-            yield line
+    def _feed(self, loop: asyncio.AbstractEventLoop, lines: asyncio.StreamReader) -> None:
+        with suppress(OSError, RuntimeError):  # the file or the loop has closed
+            try:
+                while data := self._file.read(1 << 16):
+                    loop.call_soon_threadsafe(lines.feed_data, data)
+            finally:
+                loop.call_soon_threadsafe(lines.feed_eof)
 
 
 class Outgoing:
@@ -55,3 +60,23 @@ class Outgoing:
 
     async def flush(self) -> None:
         pass
+
+
+class Replies:
+    """Writes each message from its own task, where the SDK's stream hands it to another."""
+
+    def __init__(self, lines: Outgoing, stream: AbstractAsyncContextManager[Any]) -> None:
+        self._lines, self._stream = lines, stream
+
+    async def send(self, item: SessionMessage) -> None:
+        text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+        await self._lines.write(f"{text}\n")
+
+    async def aclose(self) -> None:
+        await self._stream.__aexit__(None, None, None)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
