@@ -82,6 +82,7 @@ _IN_CONTEXT = [
         ),
     )
 ]
+_ANY_CLUE = re.compile("|".join(re.escape(clue) for clue, _, _ in _IN_CONTEXT))
 _PLACEHOLDER = re.compile(
     r"(?:(?:my|your|db)[_-]?)?(?:pass(?:word|wd)?|pwd?|secret|token|none|null)"
     r"|[<{\[$%*].*[>})\]%*]|\$[A-Z_]+|.*(?:example(?:key)?|x{8}.*)|[x*.]+",
@@ -94,7 +95,7 @@ def find(text: str) -> Iterator[Secret]:
         if not _PLACEHOLDER.fullmatch(match[0][:200]):
             yield Secret(*match.span(), _KINDS[(match.lastindex or 1) - 1])
     lowered = text.lower()
-    for clue, kind, pattern in _IN_CONTEXT:
+    for clue, kind, pattern in _IN_CONTEXT if _ANY_CLUE.search(lowered) else ():
         for match in pattern.finditer(text) if clue in lowered else ():
             if len(match[1]) > 50 or not _PLACEHOLDER.fullmatch(match[1]):
                 yield Secret(*match.span(1), kind)

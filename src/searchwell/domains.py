@@ -41,7 +41,7 @@ class Patterns:
         return bool(self._paths)
 
     def __contains__(self, url: Url) -> bool:
-        host = url.host
+        host = url.host if self._paths else ""
         while host:
             if host in self._paths and _comparable(url.path).startswith(tuple(self._paths[host])):
                 return True

@@ -1,8 +1,9 @@
 """URLs, parsed once and as a browser would, so the host that is checked is the host dialled."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
 
 import ada_url
 
@@ -19,8 +20,7 @@ _APOSTROPHES = "'‘’"
 _TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
 
 
-@dataclass(frozen=True, slots=True)
-class Url:
+class Url(NamedTuple):
     """An http(s) URL without its fragment. `host` is ASCII, with no brackets or final dot."""
 
     href: str
@@ -52,7 +52,7 @@ class Url:
     @property
     def page_key(self) -> str:
         """Equal for spellings of one page: scheme, `www.`, final slash and tracking tags aside."""
-        kept = [pair for pair in self.query[1:].split("&") if not _TRACKING.match(pair)]
+        kept = filterfalse(_TRACKING.match, self.query[1:].split("&")) if self.query else ()
         return f"{self.authority.removeprefix('www.')}{self.path.rstrip('/')}?{'&'.join(kept)}"
 
     def join(self, reference: str) -> "Url":

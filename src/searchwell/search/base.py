@@ -25,7 +25,9 @@ class Backend(Protocol):
 
 
 def plain(markup: str | None, limit: int = MAX_SNIPPET_CHARS) -> str:
-    text = _TAG.sub(lambda tag: " " if tag[1] else "", (markup or "")[: limit * 4])
+    text = (markup or "")[: limit * 4]
+    if "<" in text:
+        text = _TAG.sub(lambda tag: " " if tag[1] else "", text)
     return one_line(html.unescape(text), limit)
 
 

@@ -25,10 +25,10 @@ def merged(results: Iterable[Result]) -> tuple[Result, ...]:
                 engines=tuple(dict.fromkeys(first.engines + result.engines)),
                 published=first.published or result.published,
             )
+        elif result.title and result.url == url.href:
+            pages[key] = result
         else:
-            pages[key] = Result(
-                url.href, result.title or url.host, result.snippet, result.engines, result.published
-            )
+            pages[key] = replace(result, url=url.href, title=result.title or url.host)
     return tuple(pages.values())
 
 

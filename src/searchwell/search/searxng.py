@@ -1,5 +1,6 @@
 """The operator's SearXNG, or its predecessor searx."""
 
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -31,7 +32,7 @@ class _Hit(_Shape):
     title: str | None = None
     content: str | None = None
     engine: str | None = None
-    engines: list[str] = []
+    engines: tuple[str, ...] = ()
     publishedDate: str | None = None
     pubdate: str | None = None  # searx, whose publishedDate is display text
 
@@ -135,14 +136,18 @@ def _is_built_in(answer: _Answer | str) -> bool:
 
 
 def _result(hit: _Hit) -> Result:
-    engines = dict.fromkeys(filter(None, [hit.engine, *hit.engines]))
     return Result(
         url=hit.url or "",
         title=plain(hit.title, 300),
         snippet=plain(hit.content),
-        engines=tuple(one_line(engine, 40) for engine in engines),
+        engines=_engines(hit.engine, *hit.engines),
         published=iso_date(hit.publishedDate, hit.pubdate),
     )
+
+
+@lru_cache(maxsize=64)  # most results share a few
+def _engines(*names: str | None) -> tuple[str, ...]:
+    return tuple(one_line(name, 40) for name in dict.fromkeys(names) if name)
 
 
 def _answer(answer: _Answer | str) -> Result:

@@ -21,7 +21,7 @@ class LogSink(Sink):
             self._tool(event)
         elif event.name == "extract" and "error" not in event.fields:
             log.info("url fetched", extra={key: event.fields[key] for key in _FETCHED})
-        elif event.fields.get("outcome") == "skipped_robots":
+        elif event.name == "source" and event.fields.get("outcome") == "skipped_robots":
             log.info(
                 "fetch skipped_robots",
                 extra={key: event.fields.get(key, "") for key in ("url", "reason")},

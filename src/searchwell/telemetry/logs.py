@@ -12,6 +12,7 @@ from searchwell.redaction import Redactor
 _LEVELS = {"debug": 10, "info": 20, "warn": 30, "warning": 30, "error": 40, "off": 100}
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
 _OUR_IDS = ("request_id", "trace_id", "audit_head")
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 _BARE = re.compile(r"[!#-<>-\[\]-~]+")
 # JSON leaves these as they are, yet terminals and log readers act on them.
 _STILL_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -42,12 +43,11 @@ class _Formatter(logging.Formatter):
 
 
 def _as_json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
-    return _STILL_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return _STILL_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _JSON.encode(value))
 
 
 def _as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else _as_json(value)
+    text = str(value) if type(value) in (str, int) else _as_json(value)
     return text if _BARE.fullmatch(text) else _as_json(text)
 
 
@@ -58,3 +58,6 @@ def configure(level: str, style: str, redactor: Redactor) -> None:
     logging.basicConfig(handlers=[handler], level=max(_LEVELS[level], logging.WARNING), force=True)
     logging.getLogger("searchwell").setLevel(_LEVELS[level])
     logging.captureWarnings(True)
+    # No line shows these. The logging HOWTO names them as the way to skip finding them.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

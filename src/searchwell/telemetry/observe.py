@@ -51,19 +51,26 @@ class Call:
 class Event:
     """A `with` block that the sinks hear begin and end."""
 
-    __slots__ = ("_began", "call", "fields", "name", "parent", "seconds", "span", "telemetry")
-
     def __init__(self, name: str, call: Call, telemetry: "Telemetry") -> None:
         self.name, self.call, self.telemetry = name, call, telemetry
         self.parent = _current.get()
-        self.fields: dict[str, Any] = {}
+        self._raw: dict[str, Any] = {}
+        self._safe: dict[str, Any] = {}
         self.seconds = 0.0
         self.span: Any = None  # when tracing
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Redacted on first reading, since most events have no reader."""
+        if self._raw:
+            for name, value in self._raw.items():
+                plain = name in _OUR_WORDS or value is None or isinstance(value, int)
+                self._safe[name] = value if plain else self.telemetry.safe(value)
+            self._raw = {}
+        return self._safe
+
     def set(self, **fields: Any) -> None:
-        for name, value in fields.items():
-            plain = name in _OUR_WORDS or value is None or isinstance(value, int)
-            self.fields[name] = value if plain else self.telemetry.safe(value)
+        self._raw |= fields
 
     def fail(self, error: BaseException) -> None:
         text = error.in_full() if isinstance(error, SearchwellError) else str(error)

@@ -47,11 +47,11 @@ class Arguments(BaseModel):
 
     @classmethod
     def _is_given(cls, name: str, value: Any) -> bool:
-        if not isinstance(value, str):
+        if not isinstance(value, str) or value.strip().lower() not in _NOTHING:
             return value is not None
         # "null" is a fine thing to search for.
         required = name in cls.model_fields and cls.model_fields[name].is_required()
-        return bool(value.strip()) if required else value.strip().lower() not in _NOTHING
+        return required and bool(value.strip())
 
 
 def _explain(error: Mapping[str, Any]) -> str:
