@@ -84,7 +84,7 @@ def cost(family, work):
         while not done.wait(0.01):
             samples.append(family.megabytes())
 
-    watcher = threading.Thread(target=watch)
+    watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     began = time.perf_counter()
     result = work()
@@ -114,7 +114,10 @@ def sessions(web, count):
                 await caller.shake_hands()
         return {}
 
-    with tempfile.TemporaryDirectory() as folder, serving(environment(web, folder)) as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(environment(web, folder, MCP_MAX_SESSIONS=count + 1)) as server,
+    ):
         server.hello()
         return cost(Family(server.process.pid), lambda: asyncio.run(open_all(server)))
 
