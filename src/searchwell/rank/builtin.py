@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import sys
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -56,18 +55,14 @@ class BuiltinReranker:
         encoder = self._encoder or await self._load()
         if not encoder or (encoder.english_only and not is_english(query, texts)):
             return None
-        abandoned = threading.Event()
-        try:
-            return await asyncio.get_running_loop().run_in_executor(
-                self._threads,
-                lambda: [
-                    encoder.score(query, text, quick=quick)
-                    for text in texts
-                    if not abandoned.is_set()
-                ],
-            )
-        finally:
-            abandoned.set()
+
+        def score(job: Sequence[str]) -> list[float]:
+            return [encoder.score(query, text, quick=quick) for text in job]
+
+        # Short jobs spread a page's passages over the cores, and let a cancelled call end soon.
+        size, run = 20 if quick else 8, asyncio.get_running_loop().run_in_executor
+        jobs = (run(self._threads, score, texts[n : n + size]) for n in range(0, len(texts), size))
+        return [logit for logits in await asyncio.gather(*jobs) for logit in logits]
 
     async def _load(self) -> "CrossEncoder | None":
         if not self.prepared:

@@ -20,7 +20,7 @@ _ENGLISH_VOCABULARY = 30_522  # BERT's
 class CrossEncoder:
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # calls run side by side instead
+        options.intra_op_num_threads = 1  # jobs run side by side instead
         options.log_severity_level = 4  # its errors arrive as exceptions too
         onnxruntime.disable_telemetry_events()
         try:

@@ -12,7 +12,7 @@ Array = NDArray[Any]
 # Seven bits, the quantiser's `reduce_range`: with eight, sums saturate on x86 without VNNI.
 _WEIGHT_RANGE = 64
 _RUNTIME = "com.microsoft"  # onnxruntime's own operators
-_PRUNED_LAYER = "bert.encoder.layer.3"
+_PRUNED_LAYER = "bert.encoder.layer.2"
 
 
 def build(config: Mapping[str, Any], weights: Mapping[str, Array], *, prune: bool) -> ModelProto:
