@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,14 +56,19 @@ class BuiltinReranker:
         encoder = self._encoder or await self._load()
         if not encoder or (encoder.english_only and not is_english(query, texts)):
             return None
+        abandoned = threading.Event()
 
         def score(job: Sequence[str]) -> list[float]:
-            return [encoder.score(query, text, quick=quick) for text in job]
+            wanted = (text for text in job if not abandoned.is_set())
+            return [encoder.score(query, text, quick=quick) for text in wanted]
 
-        # Short jobs spread a page's passages over the cores, and let a cancelled call end soon.
+        # Short jobs spread a page's passages over the cores.
         size, run = 20 if quick else 8, asyncio.get_running_loop().run_in_executor
         jobs = (run(self._threads, score, texts[n : n + size]) for n in range(0, len(texts), size))
-        return [logit for logits in await asyncio.gather(*jobs) for logit in logits]
+        try:
+            return [logit for logits in await asyncio.gather(*jobs) for logit in logits]
+        finally:
+            abandoned.set()
 
     async def _load(self) -> "CrossEncoder | None":
         if not self.prepared:
