@@ -64,11 +64,21 @@ async def test_a_socks_proxy_that_hangs_up_is_named(connect):
             assert "FETCH_PROXY" in await agent.error("fetch_url", url="http://far.example/")
 
 
-@pytest.mark.parametrize("exempt", ["localhost", "*", "a.example, LOCALHOST:{port}", "*.localhost"])
-async def test_no_proxy_exempts_searxng(connect, site, searxng, monkeypatch, exempt):
+@pytest.mark.parametrize(
+    ("host", "exempt"),
+    [
+        ("localhost", "localhost"),
+        ("localhost", "a.example,*"),
+        ("localhost", "a.example, LOCALHOST:{port}"),
+        ("localhost", "*.localhost"),
+        ("127.0.0.1", "http://127.0.0.1"),
+        ("127.0.0.1", "::1, 127.0.0.0/8"),
+    ],
+)
+async def test_no_proxy_exempts_searxng(connect, site, searxng, monkeypatch, host, exempt):
     monkeypatch.setenv("HTTP_PROXY", site.url)
     monkeypatch.setenv("NO_PROXY", exempt.format(port=searxng.port))
-    async with connect(SEARXNG_URL=f"http://localhost:{searxng.port}") as agent:
+    async with connect(SEARXNG_URL=f"http://{host}:{searxng.port}") as agent:
         await agent.call("search", query="x")
     assert searxng.requests
     assert not site.requests

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
-from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import httpcore2
 import httpx2
 
 from searchwell.net import wire
+from searchwell.net.proxies import environment_proxy
 
 Params = Mapping[str, str | int | list[str]]
 
@@ -50,7 +50,7 @@ class Origin:
     def _pool(self) -> httpcore2.AsyncConnectionPool:
         return httpcore2.AsyncConnectionPool(
             ssl_context=wire.tls_context(),
-            proxy=wire.proxy(self._proxy or _environment_proxy(self._base)),
+            proxy=wire.proxy(self._proxy or environment_proxy(self._base)),
             max_connections=_MAX_CONNECTIONS,
             keepalive_expiry=_IDLE_SECONDS,
         )
@@ -99,13 +99,3 @@ class Origin:
         if response.status_code in (307, 308):
             return onward
         return onward._replace(method="GET", json=None)
-
-
-def _environment_proxy(url: httpx2.URL) -> str | None:
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    exempt = {"no": proxies.get("no", "").replace("*.", ".")}
-    names = url.netloc.decode(), url.raw_host.decode()
-    if not proxy or any(proxy_bypass_environment(name, exempt) for name in names):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
