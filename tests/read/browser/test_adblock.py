@@ -28,7 +28,7 @@ def lists(new_web):
 
 @pytest.fixture
 def blocking(browsing, lists):
-    on = {"ADBLOCK_DISABLE": "false", "ADBLOCK_FILTERS_URL": f"{lists.url}/list?v=1"}
+    on = {"ADBLOCK_DISABLE": "false", "ADBLOCK_FILTERS_URL": f"{lists.url}/list?l=a&l=b"}
     return lambda **more: browsing({"*": "127.0.0.1"}, **on | more)
 
 
@@ -57,7 +57,7 @@ async def test_ads_are_blocked_except_on_skipped_sites(blocking, loads, site, li
     async with blocking(DOMAINS_FILE=rules) as agent:
         await eventually(BLOCKED, loads, agent)
         assert UNBLOCKED in await loads(agent, "www.fragile.example")
-    assert [request.target for request in lists.requests] == ["/list?v=1"]
+    assert [request.target for request in lists.requests] == ["/list?l=a&l=b"]
 
 
 async def test_a_saved_list_serves_until_a_good_one_replaces_it(blocking, loads, lists, tmp_path):

@@ -8,9 +8,9 @@ import time
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
 import adblock
-import httpx2
 
 from searchwell.errors import Unavailable
 from searchwell.net.service import Service
@@ -98,7 +98,8 @@ async def _download(url: str, proxy: str | None) -> bytes:
         "A filter list", url, setting="ADBLOCK_FILTERS_URL", timeout=_DOWNLOAD_SECONDS, proxy=proxy
     )
     async with aclosing(service):
-        reply = await service.request("GET", "", params=httpx2.URL(url).params or None)
+        params = parse_qs(urlsplit(url).query, keep_blank_values=True)
+        reply = await service.request("GET", "", params=params)
     # A captive portal's page must not replace a good list.
     if reply.status != 200 or reply.body.lstrip()[:1] in (b"", b"<"):
         raise Unavailable(
