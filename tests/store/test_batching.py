@@ -53,3 +53,15 @@ async def test_every_write_to_a_failing_store_is_an_error(file, tmp_path):
         for _ in range(2):
             with pytest.raises(StoreError):
                 await store.set("k", b"v", 60)
+
+
+async def test_a_burst_that_fails_is_logged_and_leaves_nothing_behind(file, monkeypatch, caplog):
+    async def fail(_):
+        await store.set("late", b"v", 60)
+        raise StoreError("The file is locked.")
+
+    async with aclosing(BatchingStore(inner := file())) as store:
+        await burst(store, 2)
+        monkeypatch.setattr(inner, "set_all", fail)
+        await until(lambda: "cache unavailable" in caplog.text)
+        assert await store.get("late") is None

@@ -1,12 +1,15 @@
 """Gathers a burst of cache writes into one transaction. A lone write goes through at once."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 
 from searchwell.errors import StoreError
 from searchwell.store.base import Usage
 from searchwell.store.sqlite import SqliteStore
+
+log = logging.getLogger(__name__)
 
 _SECONDS = 0.05
 _MAX_WAITING_BYTES = 1_000_000
@@ -53,12 +56,14 @@ class BatchingStore:
         await self._store.aclose()
 
     async def _write_while_busy(self) -> None:
-        # A failure ends the burst, so the next caller meets it and reports it.
-        with suppress(StoreError):
+        try:
             await asyncio.sleep(_SECONDS)
             while self._waiting:
                 await self._write()
                 await asyncio.sleep(_SECONDS)
+        except StoreError as error:
+            self._waiting.clear()  # nothing would write them, or see them expire
+            log.warning("cache unavailable", extra={"error": error.in_full()})
         self._burst = None
 
     async def _write(self) -> None:
