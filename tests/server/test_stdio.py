@@ -102,12 +102,26 @@ def test_one_socket_can_be_both_stdin_and_stdout(environment):
     assert answered == ids
 
 
+def test_a_client_may_write_more_than_a_pipe_holds_before_it_reads(environment):
+    ids = [f"{number}é" + "x" * 400_000 for number in range(4)]
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([command()], env=os.environ | environment(), **pipes) as server:
+        for id in ids:
+            ping = {"jsonrpc": "2.0", "id": id, "method": "ping"}
+            server.stdin.write(json.dumps(ping).encode() + b"\n")
+        server.stdin.flush()
+        answered = [json.loads(server.stdout.readline())["id"] for _ in ids]
+    assert sorted(answered) == ids
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_ends_a_server_whose_stdin_is_open(environment):
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    with subprocess.Popen(
-        [command()], env=os.environ | environment(), bufsize=0, **pipes
-    ) as server:
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    server = subprocess.Popen([command()], env=os.environ | environment(), bufsize=0, **pipes)
+    signal.signal(signal.SIGINT, earlier)
+    with server:
         server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
         assert json.loads(server.stdout.readline())["id"] == 1
         server.send_signal(signal.SIGINT)

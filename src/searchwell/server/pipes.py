@@ -13,21 +13,25 @@ from typing import Any, Self
 from mcp.shared.message import SessionMessage
 
 
+def standard_streams() -> tuple["Incoming", "Outgoing"]:
+    # The loop makes its files non-blocking, which would harm a terminal or a shared socket.
+    piped = all(stat.S_ISFIFO(m) or stat.S_ISSOCK(m) for m in (os.fstat(n).st_mode for n in (0, 1)))
+    on_loop = os.name == "posix" and piped and not os.path.sameopenfile(0, 1)
+    return Incoming(on_loop=on_loop), Outgoing(on_loop=on_loop)
+
+
 class Incoming:
     """Lines from the client. Children get an empty stdin in its place."""
 
-    def __init__(self) -> None:
-        mode = os.fstat(0).st_mode
-        # The loop makes its file non-blocking, which must not reach stdout through a shared socket.
-        piped = stat.S_ISFIFO(mode) or (stat.S_ISSOCK(mode) and not os.path.sameopenfile(0, 1))
-        self._loop_can_read = piped and os.name == "posix"
+    def __init__(self, *, on_loop: bool) -> None:
+        self._on_loop = on_loop
         self._file = os.fdopen(os.dup(0), "rb", buffering=0)
         with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
 
     async def __aiter__(self) -> AsyncIterator[str]:
         loop, lines = asyncio.get_running_loop(), asyncio.StreamReader(limit=sys.maxsize)
-        if self._loop_can_read:
+        if self._on_loop:
             await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), self._file)
         else:  # a daemon, so that Ctrl-C does not wait for another line
             threading.Thread(target=self._feed, args=(loop, lines), daemon=True).start()
@@ -47,19 +51,36 @@ class Incoming:
 class Outgoing:
     """Lines to the client. Whatever else prints from now on lands on stderr."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, on_loop: bool) -> None:
         sys.stdout.flush()
-        self._file = os.fdopen(os.dup(1), "wb")
+        self._fd = os.dup(1)
         os.dup2(2, 1)
+        if on_loop:  # or a client that writes much before it reads would stop our reading too
+            os.set_blocking(self._fd, False)
+        self._unsent, self._sent = bytearray(), asyncio.Event()
+        self._sent.set()
 
     async def write(self, text: str) -> None:
-        # Blocks only while the one client is not reading, when nothing could be answered anyway.
-        with suppress(BrokenPipeError):  # it has left, and its stdin ends next
-            self._file.write(text.encode())
-            self._file.flush()
+        self._unsent += text.encode()
+        self._push()
+        await self.flush()
 
     async def flush(self) -> None:
-        pass
+        await self._sent.wait()
+
+    def _push(self) -> None:
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(self._fd, self._unsent)]
+        except BlockingIOError:
+            self._sent.clear()
+            asyncio.get_running_loop().add_writer(self._fd, self._push)
+            return
+        except ConnectionError:  # the client has left, and its stdin ends next
+            self._unsent.clear()
+        if not self._sent.is_set():
+            asyncio.get_running_loop().remove_writer(self._fd)
+            self._sent.set()
 
 
 class Replies:

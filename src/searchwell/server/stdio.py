@@ -5,7 +5,7 @@ import sys
 from mcp.server.stdio import stdio_server
 
 from searchwell.app import App
-from searchwell.server.pipes import Incoming, Outgoing, Replies
+from searchwell.server.pipes import Replies, standard_streams
 from searchwell.server.protocol import mcp_server
 from searchwell.settings.banner import banner
 from searchwell.telemetry.observe import Call
@@ -17,7 +17,8 @@ async def serve_stdio(app: App) -> None:
     server = mcp_server(app.settings.profile.server_name, toolbox, lambda _: Call())
     facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **app.facts()}
     print(banner(app.settings, facts), file=sys.stderr)
-    stdin, stdout = Incoming(), Outgoing()
+    stdin, stdout = standard_streams()
     async with stdio_server(stdin, stdout) as (incoming, outgoing):  # type: ignore[arg-type]
         options = server.create_initialization_options()
         await server.run(incoming, Replies(stdout, outgoing), options)
+    await stdout.flush()
