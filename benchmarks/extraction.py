@@ -5,16 +5,21 @@
 Each page is read by a model that never saw its domain. CPU is that of the shipped model.
 """
 
+import multiprocessing
+import os
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from statistics import mean
+from unittest.mock import patch
 
 import trafilatura
 
 from benchmarks import documents, scoring
 from searchwell.errors import Unreadable
 from searchwell.extract.page import page_document
+from searchwell.extract.pool import WORKER_SETTINGS
 from training.data import decode, load_samples, make_examples
 from training.fit import fit
 
@@ -51,6 +56,15 @@ def timed(read, samples):
     return texts, 1000 * mean(costs)
 
 
+def timed_as_a_worker(read, samples):
+    """In a new process, since numpy fixes its number of threads when it is imported."""
+    with (
+        patch.dict(os.environ, WORKER_SETTINGS),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+    ):
+        return process.submit(timed, read, samples).result()
+
+
 def figures(samples, texts):
     scores, kept, news = defaultdict(list), defaultdict(list), []
     for sample, text in zip(samples, texts, strict=True):
@@ -73,12 +87,12 @@ def figures(samples, texts):
 
 def main(folder):
     samples = load_samples(folder)
-    _, our_cpu = timed(searchwell, samples)
-    their_texts, their_cpu = timed(peer, samples)
+    _, our_cpu = timed_as_a_worker(searchwell, samples)
+    their_texts, their_cpu = timed_as_a_worker(peer, samples)
     ours, theirs = figures(samples, cross_validated(samples)), figures(samples, their_texts)
     print(f"{'':30}{'Searchwell':>12}{'trafilatura':>13}")
     for name in ours:
-        print(f"{name:30}{ours[name]:12.3f}{theirs[name]:13.3f}")
+        print(f"{name:30}{ours[name]:12.4f}{theirs[name]:13.4f}")
     print(f"{'CPU for a page, ms':30}{our_cpu:12.1f}{their_cpu:13.1f}\n")
     documents.report(folder)
 

@@ -19,7 +19,7 @@ _WATCH_SECONDS = 0.05
 _PIPE_CHUNK = 1 << 18
 # Parsers need no secrets, and a pool of threads in each worker would only cost memory.
 _PASSED_ON = ("PYTHON", "LD_", "DYLD_", "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "SYSTEM")
-_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+WORKER_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
 class Aborted(Unreadable):
@@ -159,7 +159,7 @@ class Pool:
         command = sys.executable, "-P", "-m", self._module, str(self._seconds + 1)
         try:
             process = await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=kept | _ONE_THREAD
+                *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=kept | WORKER_SETTINGS
             )
         except OSError as error:
             raise Busy(f"No parser could be started: {error}. Try again shortly.") from error
