@@ -136,7 +136,7 @@ async def mixed(servers, texts, callers, seconds):
 
 async def holdings(servers):
     """What the servers hold once they have come to rest."""
-    await asyncio.sleep(3)
+    await asyncio.sleep(8)  # spare workers leave after 5
     held = Counter()
     for server in servers:
         held["tasks"] += int(server.metrics()["mcp_tasks"])
