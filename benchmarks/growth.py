@@ -52,7 +52,7 @@ def too_much():
     inflating = files.docx(files.paragraph("a" * 400_000_000))
     return {
         "page of 11 MB": Response(b"a" * 11_000_000, type=HTML),
-        "PDF of 60 MB, no length": Response([b"%PDF-" * 200_000] * 60, type="application/pdf"),
+        "PDF of 60 MB, no length": Response((b"%PDF-" * 200_000,) * 60, type="application/pdf"),
         "gzip that inflates to 1 GB": Response(
             packed, type=HTML, headers={"Content-Encoding": "gzip"}
         ),

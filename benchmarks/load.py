@@ -150,9 +150,11 @@ async def holdings(servers):
 async def steady_load(servers, texts, callers, seconds):
     await mixed(servers, texts, callers, max(10, seconds / 10))  # fills every pool
     before, megabytes, began = await holdings(servers), [], time.monotonic()
+    pids, with_workers = [server.process.pid for server in servers], []
     running = asyncio.create_task(mixed(servers, texts, callers, seconds))
     while not running.done():
-        megabytes.append(sum(Family(server.process.pid).megabytes() for server in servers))
+        megabytes.append(sum(psutil.Process(pid).memory_info().rss for pid in pids) / 1e6)
+        with_workers.append(sum(Family(pid).megabytes() for pid in pids))
         await asyncio.wait([running], timeout=seconds / 50)
     outcomes, times = running.result()
     print(
@@ -166,6 +168,8 @@ async def steady_load(servers, texts, callers, seconds):
     fifth = max(1, len(megabytes) // 5)
     early, late = map(statistics.median, (megabytes[fifth : 2 * fifth], megabytes[-fifth:]))
     check(f"level memory: {early:.0f} MB early, {late:.0f} MB late", late < early * 1.1)
+    # A worker's size follows the pages that it last read, and the pool replaces a bloated one.
+    print(f"       with workers: {min(with_workers[fifth:]):.0f} to {max(with_workers):.0f} MB")
     after = await holdings(servers)
     # Pools keep a varying number of idle connections.
     for what, slack in (("files", 20 * len(servers)), ("tasks", 2), ("processes", 0)):
