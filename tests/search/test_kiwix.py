@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import aclosing
 
 import pytest
@@ -48,6 +49,13 @@ async def test_a_question_is_loosened_and_says_so(kiwix, text):
 @pytest.mark.parametrize("text", ["zeppelin", "?", '"zeppelin &books.name=x', "AND ("])
 async def test_no_match_is_no_error(kiwix, text):
     assert not (await search(kiwix, text)).results
+
+
+async def test_kiwix_survives_many_searches_at_once(kiwix):
+    texts = [text for n in range(60) for text in ("bolt", f"zeppelin{n}", "?", "AND (")]
+    async with aclosing(Library(kiwix)) as library:
+        found = await asyncio.gather(*(KiwixSearch(library).search(Query(t)) for t in texts))
+    assert [len(findings.results) for findings in found] == [20, 0, 0, 0] * 60
 
 
 async def test_pages_neither_overlap_nor_skip(kiwix):

@@ -1,5 +1,6 @@
 """A kiwix-serve: its catalogue, its entries and its full-text search."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,6 +57,7 @@ class Library:
         self._books: list[Book] = []
         self._stale_at = 0.0
         self._flights = Flights()
+        self._searching = asyncio.Lock()  # two searches at once can crash kiwix-serve 3.3
 
     async def aclose(self) -> None:
         await self.service.aclose()
@@ -96,7 +98,8 @@ class Library:
             "format": "xml",
             "pageLength": count,
         }
-        reply = await self.service.request("GET", "/search", params=query)
+        async with self._searching:
+            reply = await self.service.request("GET", "/search", params=query)
         if reply.status == 404:  # none of them has a full-text index
             return []
         if reply.status == 400:  # perhaps a book has gone

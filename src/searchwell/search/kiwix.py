@@ -1,6 +1,5 @@
 """Kiwix's full-text search, over every book in its catalogue."""
 
-import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -44,9 +43,7 @@ class KiwixSearch:
         shelves: dict[str, list[Book]] = defaultdict(list)
         for book in await self._library.books():
             shelves[book.language].append(book)
-        lists = await asyncio.gather(
-            *(self._library.search(books, words, count) for books in shelves.values())
-        )
+        lists = [await self._library.search(books, words, count) for books in shelves.values()]
         return [hit for hit in chain.from_iterable(zip_longest(*lists)) if hit]
 
 
