@@ -1,5 +1,6 @@
 """A loopback web, a bare stdio client, and meters for a process family."""
 
+import csv
 import gzip
 import json
 import os
@@ -16,6 +17,8 @@ from tests.support.agent import found, hit
 from tests.support.programs import command
 from tests.support.web import Response, Web
 
+SNIPPET = "Gears carry torque from one shaft to another, and change its speed. " * 4
+
 
 def load_pages(folder, count=None):
     """Pages of a data set, evenly spread over it when `count` is given."""
@@ -24,10 +27,15 @@ def load_pages(folder, count=None):
     return [gzip.decompress(file.read_bytes()) for file in chosen]
 
 
+def load_questions():
+    """The model-labelled questions on the `pages` set."""
+    listed = Path(__file__).with_name("ranking_questions.tsv").read_text("utf-8").splitlines()
+    return list(csv.DictReader(listed, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
 def _results(request):
-    snippet = "Gears carry torque from one shaft to another, and change its speed. " * 4
     path = quote(request.params["q"])
-    return found(*(hit(f"https://s{n}.example/{path}", f"Gears {n}", snippet) for n in range(25)))
+    return found(*(hit(f"https://s{n}.example/{path}", f"Gears {n}", SNIPPET) for n in range(25)))
 
 
 @contextmanager

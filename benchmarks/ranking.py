@@ -7,7 +7,6 @@ a short quotation from its page.
 
 import argparse
 import asyncio
-import csv
 import gzip
 import json
 import math
@@ -20,6 +19,7 @@ import time
 from contextlib import aclosing
 from pathlib import Path
 
+from benchmarks.harness import load_questions
 from benchmarks.plain_graph import write_plain_graph
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload, Result
@@ -91,8 +91,7 @@ def questions_in(path):
 
 async def page_questions(folder, settings):
     pages = {page["id"]: page for page in records(folder / "references.jsonl.gz")}
-    listed = Path(__file__).with_name("ranking_questions.tsv").read_text("utf-8").splitlines()
-    questions = list(csv.DictReader(listed, delimiter="\t", quoting=csv.QUOTE_NONE))
+    questions = load_questions()
     async with aclosing(Extractor(settings)) as extractor:
         for question in questions:
             body = gzip.decompress((folder / "html" / f"{question['page']}.html.gz").read_bytes())

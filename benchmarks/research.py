@@ -1,7 +1,6 @@
 """`search_and_fetch` with the reranker on, and two cold reads at once."""
 
 import argparse
-import csv
 import gzip
 import itertools
 import random
@@ -11,14 +10,20 @@ import time
 from pathlib import Path
 from statistics import median, quantiles
 
-from benchmarks.harness import StdioServer, environment, load_pages, loopback_web
+from benchmarks.harness import (
+    SNIPPET,
+    StdioServer,
+    environment,
+    load_pages,
+    load_questions,
+    loopback_web,
+)
 from searchwell.settings.ranking import DEFAULT_MODEL
 from tests.support.agent import found, hit
 from tests.support.programs import command
 from tests.support.web import Response
 
 SITE_SECONDS = 0.3
-SNIPPET = "Gears carry torque from one shaft to another, and change its speed. " * 4
 _visits = itertools.count()  # makes a URL new to the cache
 
 
@@ -28,8 +33,7 @@ def slow(page):
 
 def search_and_fetch(folder):
     """Seconds beyond the slowest site, for each question. No search or page is in the cache."""
-    listed = Path(__file__).with_name("ranking_questions.tsv").read_text("utf-8").splitlines()
-    questions = list(csv.DictReader(listed, delimiter="\t", quoting=csv.QUOTE_NONE))
+    questions = load_questions()
     names, chance = sorted({question["page"] for question in questions}), random.Random(0)
 
     with loopback_web([]) as web, tempfile.TemporaryDirectory() as data:
