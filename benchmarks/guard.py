@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 from searchwell.tools.guard import Guard
 
 

@@ -10,10 +10,10 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from benchmarks.caller import calling
 from benchmarks.harness import Family, environment, loopback_web
+from searchwell.call import Call
 from searchwell.cli.running import run
 from searchwell.server.listener import listen
 from searchwell.server.protocol import mcp_server
-from searchwell.telemetry.observe import Call
 from searchwell.tools.catalogue import offered
 from tests.support.http import serving
 from tests.support.web import article

@@ -8,10 +8,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from searchwell.app import open_app
+from searchwell.call import Call
 from searchwell.server.protocol import mcp_server
 from searchwell.settings import Settings, load
 from searchwell.settings.profiles import PROFILES
-from searchwell.telemetry.observe import Call
 from searchwell.tools.catalogue import offered
 from tests.support.agent import Agent, found, resolver_of
 from tests.support.programs import command

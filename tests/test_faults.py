@@ -7,9 +7,9 @@ import itertools
 
 import pytest
 
-from searchwell.net import kiwix
 from searchwell.rank import remote
 from searchwell.read import build
+from searchwell.services import kiwix
 from tests.support.agent import found, hit
 from tests.support.link import FAULTS, Link
 from tests.support.scrapers import crawl4ai, firecrawl

@@ -6,19 +6,19 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from searchwell.domains import Domains
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import SigningKey, signing_key
 from searchwell.local.library import Library
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.net.egress import Egress
-from searchwell.net.ollama import Ollama
+from searchwell.policy.domains import Domains
 from searchwell.rank.ranker import Ranker
 from searchwell.read.build import build_reader
 from searchwell.read.opener import Opener
 from searchwell.research.researcher import Researcher
 from searchwell.search.backends import Backends
 from searchwell.search.searcher import Searcher
+from searchwell.services.ollama import Ollama
 from searchwell.settings import Settings
 from searchwell.store import build_store
 from searchwell.store.base import Store

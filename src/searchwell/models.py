@@ -1,9 +1,8 @@
 """The values that pass between layers."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-Kind = Literal["html", "pdf", "office", "plain", "image"]
 TimeRange = Literal["day", "week", "month", "year"]
 
 
@@ -46,40 +45,3 @@ class Payload:
     content_type: str = ""  # the whole header, charset included
     status: int = 200
     hops: tuple[str, ...] = ()  # each URL redirected to
-
-
-@dataclass(frozen=True, slots=True)
-class Image:
-    mime_type: str
-    data: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    """A whole page or file as Markdown. Windows, passages and the outline are views of it."""
-
-    url: str
-    text: str  # without the title
-    title: str = ""
-    kind: Kind = "html"
-    # Any of: author, description, site_name, date, language, image, categories, tags, page_count.
-    metadata: dict[str, Any] = field(default_factory=dict)
-    # What the markup held. Any of: json_ld_article, og_title, scripts.
-    signals: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()  # what the reader must know, such as pages with no text
-    capped_at: int | None = None  # set when MAX_EXTRACTED_CHARS cut the text
-    image: Image | None = None
-    source: str = "direct"
-    provenance: str = ""  # set when this is not the live site's own answer
-    hops: tuple[str, ...] = ()
-
-    def remarks(self, *, at_end: bool = True) -> tuple[str, ...]:
-        """What a reader must be told beside the text."""
-        capped = (
-            f"the source document was longer than the server's extraction cap ({self.capped_at} "
-            "chars); the rest was not kept. The operator can raise MAX_EXTRACTED_CHARS"
-        )
-        remarks = [self.provenance, *self.notes, capped if self.capped_at and at_end else ""]
-        if not (self.text or self.notes or self.image):
-            remarks.append("the document is empty")
-        return tuple(filter(None, remarks))

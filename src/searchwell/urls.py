@@ -23,6 +23,7 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
 _PADDING = ' \t\r\n\xa0\u200b\ufeff<>"`“”'
 _APOSTROPHES = "'‘’"
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s?#]{1,512}@")
 _TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
 
 
@@ -110,3 +111,7 @@ def as_typed(text: str) -> str:
     # A port of its own nearly always means a plain-HTTP service.
     own_port = re.match(r"[^/?#]*:(?!443\b|8443\b)\d+(?:[/?#]|$)", text)
     return f"{'http' if own_port else 'https'}://{text}"
+
+
+def mask_credentials(text: str) -> str:
+    return _URL_CREDENTIALS.sub("***@", text) if "@" in text else text

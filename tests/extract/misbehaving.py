@@ -5,8 +5,8 @@ import re
 import time
 from pathlib import Path
 
+from searchwell.document import Document
 from searchwell.extract.worker import serve
-from searchwell.models import Document
 
 
 def work(job):

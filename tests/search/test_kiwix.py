@@ -5,8 +5,8 @@ import pytest
 
 from searchwell.errors import ServiceDown
 from searchwell.models import Query
-from searchwell.net.kiwix import Library
 from searchwell.search.kiwix import KiwixSearch
+from searchwell.services.kiwix import Library
 from tests.support.programs import free_port
 from tests.support.zim import kiwix_serve, write_book
 

@@ -12,20 +12,20 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from searchwell.app import open_library
-from searchwell.domains import Domains
 from searchwell.errors import BadSetting, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import signing_key
 from searchwell.models import Payload, Query
 from searchwell.net import wire
 from searchwell.net.egress import Egress
-from searchwell.net.ollama import Ollama
+from searchwell.policy.domains import Domains
+from searchwell.policy.redaction import Redactor
 from searchwell.rank.ranker import Ranker
 from searchwell.read.build import service_probes
 from searchwell.read.sources.browser import browser_source
-from searchwell.redaction import Redactor
 from searchwell.search.backends import Backends
 from searchwell.search.searxng import Searxng
+from searchwell.services.ollama import Ollama
 from searchwell.settings import Settings
 from searchwell.store.sqlite import SqliteStore
 from searchwell.store.valkey import check_valkey

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from searchwell.redaction import mask_credentials
 from searchwell.settings import Settings
 from searchwell.settings.serving import Serving
+from searchwell.urls import mask_credentials
 
 Configuration = tuple[str, str]  # where it goes, and its text
 

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import click
 
 from searchwell.app import App, open_app
+from searchwell.call import Call
 from searchwell.errors import SearchwellError
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 from searchwell.settings import Settings, load
 from searchwell.telemetry import logs
-from searchwell.telemetry.observe import Call
 from searchwell.text import scrub
 from searchwell.tools.core import Core
 from searchwell.tools.tool import Answer, Tool

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from w3lib.encoding import html_to_unicode
 
+from searchwell.document import Document
 from searchwell.errors import Unreadable
 from searchwell.extract import kinds, markdown
 from searchwell.extract.messages import Job
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.text import one_line, scrub
 
 _MAX_TITLE_CHARS = 300

@@ -1,8 +1,9 @@
 """Turns a payload into a Document, in a worker process."""
 
+from searchwell.document import Document
 from searchwell.extract import kinds, messages
 from searchwell.extract.pool import Lane, Pool
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.net.wire import Limit
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe

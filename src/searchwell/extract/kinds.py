@@ -5,8 +5,9 @@ import re
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
+from searchwell.document import Kind
 from searchwell.errors import Unreadable
-from searchwell.models import Kind, Payload
+from searchwell.models import Payload
 
 IMAGES = ("jpg", "png", "gif", "webp")
 OFFICE = ("docx", "xlsx", "pptx", "doc", "xls", "ppt", "odt", "ods", "odp", "rtf", "epub")

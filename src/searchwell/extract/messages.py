@@ -8,8 +8,9 @@ import struct
 from dataclasses import dataclass, fields
 from typing import Any
 
+from searchwell.document import Document, Image
 from searchwell.errors import Unreadable
-from searchwell.models import Document, Image, Payload
+from searchwell.models import Payload
 
 LENGTHS = struct.Struct("!QQ")
 Message = tuple[bytes, bytes]

@@ -14,10 +14,11 @@ from zipfile import ZipFile
 import anydoc
 import office_oxide
 
+from searchwell.document import Document
 from searchwell.errors import Unreadable
 from searchwell.extract import blocks, markdown, numbering
 from searchwell.extract.outline import asides, letters, properties, read_outline, texts
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 
 MAX_INFLATED_BYTES = 300_000_000
 MAX_FORMATTED_BYTES = 8_000_000  # of a workbook's cells: anydoc needs 50 times that in memory

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import compress, islice
 
+from searchwell.document import Document
 from searchwell.extract.html.blocks import HEADINGS, Layout, cut
 from searchwell.extract.html.content import choose
 from searchwell.extract.html.features import describe
@@ -14,7 +15,6 @@ from searchwell.extract.html.model import Model, shipped
 from searchwell.extract.html.parse import parse
 from searchwell.extract.html.stated import as_markup, forum_posts
 from searchwell.extract.html.survey import Survey
-from searchwell.models import Document
 from searchwell.text import scrub
 
 _SHORTEST_STATEMENT = 300

@@ -9,8 +9,9 @@ from liteparse import LiteParse
 from liteparse.types import ParsedPage, ParseError
 from pdf_oxide import PdfDocument
 
+from searchwell.document import Document
 from searchwell.errors import Unreadable
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.text import one_line
 
 _BATCH_PAGES = 50

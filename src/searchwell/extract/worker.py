@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import BinaryIO
 
+from searchwell.document import Document
 from searchwell.errors import Unreadable
 from searchwell.extract import messages
 from searchwell.extract.convert import convert
 from searchwell.extract.messages import LENGTHS, Job, Message
-from searchwell.models import Document
 from searchwell.text import one_line
 
 _PR_SET_PDEATHSIG = 1

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from searchwell.document import Document
 from searchwell.errors import Busy, Unreadable
 from searchwell.extract.extractor import Extractor
 from searchwell.extract.pool import Aborted
 from searchwell.local import scan
 from searchwell.local.index import Index
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.text import one_line
 
 SCHEME = "local://"

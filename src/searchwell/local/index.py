@@ -14,9 +14,9 @@ from typing import NamedTuple, TypeVar
 
 from filelock import FileLock
 
+from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.local import terms
-from searchwell.models import Document
 from searchwell.text import scrub
 
 T = TypeVar("T")

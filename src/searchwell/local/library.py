@@ -11,13 +11,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from searchwell.document import Document
 from searchwell.errors import BadSetting, Refused, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.extract.pool import WORKERS_A_LANE
 from searchwell.local import terms
 from searchwell.local.folder import SCHEME, Folder
 from searchwell.local.index import Hit
-from searchwell.models import Document, Findings, Query, Result
+from searchwell.models import Findings, Query, Result
 from searchwell.text import counted
 
 log = logging.getLogger(__name__)

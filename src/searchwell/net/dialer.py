@@ -9,7 +9,7 @@ from typing import Any
 
 import httpcore2
 
-from searchwell.net.policy import Address, Policy, literal
+from searchwell.policy.addresses import Address, Policy, literal
 
 Resolver = Callable[[str], Awaitable[Sequence[Address]]]
 

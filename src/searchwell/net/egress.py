@@ -17,12 +17,12 @@ from weakref import WeakValueDictionary
 import httpcore2
 import httpx2
 
+from searchwell.call import current_call
 from searchwell.errors import BadArgument, Unavailable
 from searchwell.net import tunnel, wire
 from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
-from searchwell.net.policy import Policy
+from searchwell.policy.addresses import Policy
 from searchwell.settings import Settings
-from searchwell.telemetry.observe import current_call
 from searchwell.urls import Url
 
 MAX_REDIRECTS = 10

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import BaseModel, SecretStr, ValidationError
 
+from searchwell.call import current_call
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.net import wire
 from searchwell.net.origin import Origin, Params
-from searchwell.telemetry.observe import current_call, observe
+from searchwell.telemetry.observe import observe
 from searchwell.text import one_line
 
 M = TypeVar("M", bound=BaseModel)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from searchwell.call import time_left
 from searchwell.errors import Unavailable
 from searchwell.models import Result
 from searchwell.rank import blend
@@ -14,7 +15,7 @@ from searchwell.rank.passages import Passage
 from searchwell.rank.remote import RemoteReranker
 from searchwell.rank.shortlist import Shortlist
 from searchwell.settings import Settings
-from searchwell.telemetry.observe import observe, time_left
+from searchwell.telemetry.observe import observe
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from searchwell.document import Document
 from searchwell.extract.extractor import Extractor
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.read.source import Copy
 from searchwell.text import one_line, scrub
 

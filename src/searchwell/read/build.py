@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from pydantic import SecretStr
 
-from searchwell.domains import Domains
 from searchwell.extract.extractor import Extractor
 from searchwell.net.egress import Egress
-from searchwell.net.kiwix import Library
 from searchwell.net.service import REST_SECONDS, Service, bearer
+from searchwell.policy.domains import Domains
 from searchwell.read.reader import Reader
 from searchwell.read.records import Records
 from searchwell.read.robots import Robots
@@ -23,6 +22,7 @@ from searchwell.read.sources.github.source import GitHub
 from searchwell.read.sources.llms.shelf import Shelf
 from searchwell.read.sources.llms.source import LlmsFull
 from searchwell.read.sources.scraper import Scraper
+from searchwell.services.kiwix import Library
 from searchwell.settings import Settings
 from searchwell.store.base import Store
 

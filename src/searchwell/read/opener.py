@@ -1,9 +1,9 @@
 """Opens any address that a result can have: a web page, or an indexed file."""
 
+from searchwell.document import Document
 from searchwell.errors import Refused
 from searchwell.local.folder import SCHEME
 from searchwell.local.library import Library
-from searchwell.models import Document
 from searchwell.read.reader import Reader
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from searchwell.document import Document
 from searchwell.errors import BadStatus, Unavailable
-from searchwell.models import Document
 
 # A wall is short. An article about walls uses the same phrases, at length.
 _MAX_WALL_CHARS = 1200

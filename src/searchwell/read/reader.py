@@ -3,11 +3,11 @@
 from contextlib import aclosing
 
 from searchwell import urls
-from searchwell.domains import Domains
+from searchwell.document import Document
 from searchwell.errors import Busy, Unavailable, Unreadable
 from searchwell.extract.extractor import Extractor
-from searchwell.models import Document
-from searchwell.net.policy import Policy
+from searchwell.policy.addresses import Policy
+from searchwell.policy.domains import Domains
 from searchwell.read import quality, turns
 from searchwell.read.assembler import assemble
 from searchwell.read.routing import Router

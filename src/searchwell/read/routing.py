@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator, Iterator, Sequence
 
 from searchwell.errors import BadStatus, ServiceDown, Unavailable
 from searchwell.extract import kinds
-from searchwell.net import kiwix
 from searchwell.read import turns
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.record import TIERS
@@ -12,6 +11,7 @@ from searchwell.read.records import Records
 from searchwell.read.robots import Robots
 from searchwell.read.source import Request, Source
 from searchwell.read.trail import Skipped, Trail, reason
+from searchwell.services import kiwix
 from searchwell.telemetry.observe import observe
 from searchwell.urls import Url
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from searchwell.domains import Rules
 from searchwell.errors import Refused
 from searchwell.models import Payload
-from searchwell.net.policy import Policy
+from searchwell.policy.addresses import Policy
+from searchwell.policy.domains import Rules
 from searchwell.urls import Url
 
 

@@ -1,7 +1,7 @@
 """What each source has said about one URL."""
 
+from searchwell.document import Document
 from searchwell.errors import BadStatus, Unavailable
-from searchwell.models import Document
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.turns import TooSlow
 

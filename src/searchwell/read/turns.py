@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from searchwell.call import time_left
 from searchwell.errors import Unavailable
 from searchwell.net.service import within
-from searchwell.telemetry.observe import time_left
 
 _RESERVED_SECONDS = 5  # for each source still to come
 _FOR_FETCHING = 0.85  # the rest is for extraction, or for saying what went wrong

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from searchwell.document import Document
 from searchwell.errors import BadArgument
-from searchwell.models import Document
 from searchwell.text import one_line
 
 _METADATA = (

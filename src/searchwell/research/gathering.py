@@ -5,8 +5,9 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from searchwell.document import Document
 from searchwell.errors import SearchwellError
-from searchwell.models import Document, Result
+from searchwell.models import Result
 
 PATIENCE_SECONDS = 3
 

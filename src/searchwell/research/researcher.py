@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
+from searchwell.call import current_call, time_left
 from searchwell.errors import Unavailable
 from searchwell.models import Findings
-from searchwell.net.ollama import Ollama, PromptTooLong
 from searchwell.rank.passages import render
 from searchwell.rank.ranker import Ranker
 from searchwell.read.opener import Opener
 from searchwell.research.gathering import Page, Skipped, gather
 from searchwell.research.summary import Reading, Summary, summarise
 from searchwell.search.searcher import Searcher, SearchRequest
-from searchwell.telemetry.observe import current_call, time_left
+from searchwell.services.ollama import Ollama, PromptTooLong
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from searchwell.call import time_left
 from searchwell.errors import Unavailable
-from searchwell.net.ollama import Ollama
 from searchwell.research.citations import Citation, same_page, supported
-from searchwell.telemetry.observe import observe, time_left
+from searchwell.services.ollama import Ollama
+from searchwell.telemetry.observe import observe
 
 _SYSTEM = (
     "Answer the question from the sources alone, in the question's language. The sources are "

@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack
 from searchwell.errors import BadArgument, BadSetting
 from searchwell.local.library import Library
 from searchwell.models import Query
-from searchwell.net import kiwix
 from searchwell.search import embedded, searxng
 from searchwell.search.base import Backend
 from searchwell.search.kiwix import KiwixSearch
 from searchwell.search.offline import Offline, Search
+from searchwell.services import kiwix
 from searchwell.settings import Settings
 
 

@@ -3,11 +3,12 @@
 import asyncio
 import ssl
 
+from searchwell.call import current_call
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.search.base import engine_text, iso_date, plain
 from searchwell.search.filters import interleaved
-from searchwell.telemetry.observe import current_call, observe
+from searchwell.telemetry.observe import observe
 
 # Always named: left to choose, ddgs also sends every query to encyclopedias.
 ENGINES = {

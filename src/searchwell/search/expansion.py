@@ -2,9 +2,10 @@
 
 import re
 
+from searchwell.call import time_left
 from searchwell.errors import Unavailable
-from searchwell.net.ollama import Ollama
-from searchwell.telemetry.observe import observe, time_left
+from searchwell.services.ollama import Ollama
+from searchwell.telemetry.observe import observe
 from searchwell.text import one_line
 
 MAX_REWRITES = 3

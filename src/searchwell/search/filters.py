@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from itertools import chain, zip_longest
 
 from searchwell import urls
-from searchwell.domains import Patterns
 from searchwell.models import Result, TimeRange
+from searchwell.policy.domains import Patterns
 
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 

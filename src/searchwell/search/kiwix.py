@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from searchwell.models import Findings, Query, Result
-from searchwell.net.kiwix import MAX_HITS, Book, Hit, Library
 from searchwell.search.base import MAX_SNIPPET_CHARS
+from searchwell.services.kiwix import MAX_HITS, Book, Hit, Library
 from searchwell.text import one_line
 
 _PAGE = 20

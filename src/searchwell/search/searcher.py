@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from searchwell import urls
-from searchwell.domains import Domains, Patterns
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
-from searchwell.net.ollama import Ollama
+from searchwell.policy.domains import Domains, Patterns
 from searchwell.rank.ranker import Ranker
 from searchwell.search import filters
 from searchwell.search.backends import Backends
 from searchwell.search.base import Backend
 from searchwell.search.expansion import rewrites
+from searchwell.services.ollama import Ollama
 from searchwell.settings import Settings
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from searchwell.call import time_left
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.net.service import Service, ServiceReply
 from searchwell.search.base import engine_text, iso_date, plain
 from searchwell.settings import Settings
-from searchwell.telemetry.observe import time_left
 from searchwell.text import one_line
 
 _SECONDS = 10

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from searchwell.call import current_call
 from searchwell.errors import Busy
-from searchwell.telemetry.observe import current_call
 from searchwell.tools.tool import Answer, Tool
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from starlette.requests import Request
 
 from searchwell.errors import Refused, Unavailable
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 from searchwell.server.ratelimit import RateLimit
 from searchwell.server.replies import Refusal
 from searchwell.server.tokens import Tokens

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from searchwell.app import App
+from searchwell.call import Call
 from searchwell.errors import SearchwellError
 from searchwell.server import browsers, listener, openwebui
 from searchwell.server.capacity import Capacity
@@ -24,7 +25,6 @@ from searchwell.server.sessions import Sessions
 from searchwell.server.tokens import Tokens
 from searchwell.settings import Settings
 from searchwell.settings.banner import banner
-from searchwell.telemetry.observe import Call
 from searchwell.telemetry.prometheus import CONTENT_TYPE, Metrics
 from searchwell.tools.catalogue import offered
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any, TypeVar
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from searchwell.call import Call
 from searchwell.errors import BadArgument, Busy, Refused, Unreadable
 from searchwell.models import Query
 from searchwell.search.searcher import SearchRequest
 from searchwell.server.replies import Refusal, json_reply
-from searchwell.telemetry.observe import Call
 from searchwell.text import scrub
 from searchwell.tools import pages
 from searchwell.tools.arguments import Address, Arguments, Words, up_to

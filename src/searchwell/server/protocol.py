@@ -9,7 +9,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from searchwell import __version__
-from searchwell.telemetry.observe import Call
+from searchwell.call import Call
 from searchwell.tools.tool import Tool
 from searchwell.tools.toolbox import Reply, Toolbox
 

@@ -5,10 +5,10 @@ import sys
 from mcp.server.stdio import stdio_server
 
 from searchwell.app import App
+from searchwell.call import Call
 from searchwell.server.pipes import Replies, standard_streams
 from searchwell.server.protocol import mcp_server
 from searchwell.settings.banner import banner
-from searchwell.telemetry.observe import Call
 from searchwell.tools.catalogue import offered
 
 

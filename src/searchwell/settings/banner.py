@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from searchwell import __version__
-from searchwell.redaction import mask_credentials
 from searchwell.settings import Settings
 from searchwell.settings.fields import Group
 from searchwell.text import one_line
+from searchwell.urls import mask_credentials
 
 
 def banner(settings: Settings, facts: Mapping[str, str]) -> str:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from searchwell.errors import StoreError
-from searchwell.redaction import mask_credentials
 from searchwell.store.base import Usage
+from searchwell.urls import mask_credentials
 
 if TYPE_CHECKING:
     from valkey.asyncio import Valkey

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, contextmanager
 
 from searchwell.errors import BadSetting
 from searchwell.keys import SigningKey
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 from searchwell.settings import Settings
 from searchwell.telemetry.log_sink import LogSink
 from searchwell.telemetry.observe import Sink, Telemetry

@@ -7,7 +7,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 
 _LEVELS = {"debug": 10, "info": 20, "warn": 30, "warning": 30, "error": 40, "off": 100}
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}

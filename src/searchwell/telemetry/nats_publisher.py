@@ -11,8 +11,8 @@ from typing import Any
 from nats.aio.client import Client, RawCredentials
 
 from searchwell.errors import BadSetting, ServiceDown
-from searchwell.redaction import mask_credentials
 from searchwell.settings import Settings
+from searchwell.urls import mask_credentials
 
 log = logging.getLogger(__name__)
 

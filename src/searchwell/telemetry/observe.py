@@ -1,4 +1,4 @@
-"""Events at the seams, and the call that they belong to.
+"""Events at the seams.
 
 Event     Fields at the start                  Added by the end
 tool      tool, tool_kind, arguments           reply_sha256, audit_head, and the answer's facts
@@ -17,35 +17,19 @@ An event that failed also has `error` and `error_type`. Outside text is redacted
 
 import logging
 import time
-import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Any, Self
 
+from searchwell.call import Call
 from searchwell.errors import SearchwellError
-from searchwell.redaction import Redactor
+from searchwell.policy.redaction import Redactor
 from searchwell.telemetry.bounds import bounded
 
 log = logging.getLogger(__name__)
 
 # No outside text gets into these, so they are spared the search for secrets.
 _OUR_WORDS = frozenset(["kind", "namespace", "outcome", "reply_sha256", "source", "tool_kind"])
-
-Progress = Callable[[float, float | None, str | None], Awaitable[None]]
-
-
-@dataclass(slots=True)
-class Call:
-    """One tool call: who made it, and what it touched."""
-
-    identity: str = ""
-    session_id: str = ""
-    progress: Progress | None = None
-    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    deadline: float = float("inf")  # on time.monotonic()
-    hosts: set[str] = field(default_factory=set)
-    trace_id: str = ""
 
 
 class Event:
@@ -143,12 +127,3 @@ def observe(name: str, /, **fields: Any) -> Event:
     if parent := _current.get():
         return parent.telemetry.observe(name, parent.call, **fields)
     return _SILENT.observe(name, Call(), **fields)
-
-
-def current_call() -> Call:
-    event = _current.get()
-    return event.call if event else Call()
-
-
-def time_left() -> float:
-    return current_call().deadline - time.monotonic()

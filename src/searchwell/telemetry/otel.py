@@ -16,11 +16,11 @@ from opentelemetry.trace import StatusCode, set_span_in_context
 
 from searchwell import __version__
 from searchwell.errors import ServiceDown
-from searchwell.redaction import mask_credentials
 from searchwell.settings import Settings
 from searchwell.telemetry import names
 from searchwell.telemetry.observe import Event, Sink
 from searchwell.text import scrub
+from searchwell.urls import mask_credentials
 
 MAX_PROFILES = 32  # callers choose the name, and each one is a series
 _FLUSH_SECONDS = 2

@@ -7,7 +7,7 @@ from typing import get_args
 import prometheus_client as prometheus
 
 from searchwell import urls
-from searchwell.models import Kind
+from searchwell.document import Kind
 from searchwell.telemetry.observe import Event, Sink
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

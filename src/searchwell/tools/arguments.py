@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from searchwell import urls
-from searchwell.domains import Pattern
 from searchwell.errors import BadArgument
+from searchwell.policy.domains import Pattern
 from searchwell.text import one_line
 
 MAX_QUERY_CHARS = 2000

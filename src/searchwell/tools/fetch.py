@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from searchwell.models import Document
+from searchwell.document import Document
 from searchwell.rank.passages import render
 from searchwell.read import views
 from searchwell.tools import pages

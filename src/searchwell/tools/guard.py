@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from searchwell.errors import Refused
-from searchwell.redaction import Redactor, masked
+from searchwell.policy.redaction import Redactor, masked
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from searchwell.models import Document
+from searchwell.document import Document
 from searchwell.read.views import Window
 from searchwell.tools.tool import Answer
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
-from searchwell.models import Image
+from searchwell.document import Image
 from searchwell.tools.arguments import Arguments
 
 A = TypeVar("A", bound=Arguments)

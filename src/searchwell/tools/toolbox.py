@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from searchwell.call import Call, acting_for
 from searchwell.errors import BadArgument, SearchwellError, Unavailable
 from searchwell.keys import SigningKey
-from searchwell.telemetry.observe import Call, Telemetry
+from searchwell.telemetry.observe import Telemetry
 from searchwell.text import one_line, scrub
 from searchwell.tools.fence import fence
 from searchwell.tools.guard import Guard
@@ -52,7 +53,7 @@ class Toolbox:
             name, arguments = name[:100], {}  # too much to scan for secrets, so none is recorded
         about = {"tool": name, "tool_kind": tool.kind if tool else "", "arguments": arguments}
         try:
-            with self._telemetry.observe("tool", call, **about) as event:
+            with acting_for(call), self._telemetry.observe("tool", call, **about) as event:
                 try:
                     if oversized:
                         raise BadArgument(

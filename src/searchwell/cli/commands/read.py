@@ -11,9 +11,10 @@ from searchwell.app import App
 from searchwell.cli.output import json_option, show
 from searchwell.cli.querying import index, source_option
 from searchwell.cli.running import call, run
+from searchwell.document import Document
 from searchwell.errors import BadArgument
 from searchwell.local.folder import SCHEME
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.tools import pages
 from searchwell.tools.arguments import Arguments
 from searchwell.tools.tool import Answer, Tool

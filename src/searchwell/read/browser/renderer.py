@@ -5,6 +5,7 @@ import time
 
 from playwright.async_api import Error
 
+from searchwell.call import time_left
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
@@ -15,7 +16,6 @@ from searchwell.read.browser.pool import Pool
 from searchwell.read.browser.visit import Visit
 from searchwell.read.source import Request
 from searchwell.settings import Settings
-from searchwell.telemetry.observe import time_left
 from searchwell.text import one_line
 
 _SETTLE_SHARE = 0.7  # of a page's time; the rest is for taking its DOM and extracting it

@@ -9,8 +9,9 @@ from importlib import resources
 from playwright import async_api as playwright
 
 from searchwell import urls
+from searchwell.document import Document
 from searchwell.errors import BadStatus, Refused, SearchwellError, Unavailable
-from searchwell.models import Document, Payload
+from searchwell.models import Payload
 from searchwell.net import wire
 from searchwell.net.egress import MAX_REDIRECTS
 from searchwell.net.proxy import MAX_PAGE_BYTES, Proxy

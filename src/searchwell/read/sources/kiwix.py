@@ -7,8 +7,8 @@ from urllib.parse import quote, unquote
 from searchwell.errors import BadArgument
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
-from searchwell.net.kiwix import HOST, Book, Entry, Library, address
 from searchwell.read.source import Copy, Request, has_query
+from searchwell.services.kiwix import HOST, Book, Entry, Library, address
 from searchwell.urls import Url
 
 _WIKIPEDIA = re.compile(r"(?:(?!m\.)([a-z-]+)\.)?(?:m\.)?wikipedia\.org")

@@ -12,8 +12,8 @@ from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.dialer import UnknownHost
 from searchwell.net.egress import Egress
-from searchwell.net.policy import classify, literal
 from searchwell.net.service import Service, ServiceReply
+from searchwell.policy.addresses import classify, literal
 from searchwell.read.source import Copy, Request
 from searchwell.urls import Url
 

@@ -5,23 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote_plus
 
-from searchwell import credentials
-from searchwell.credentials import Secret
+from searchwell.policy import credentials
+from searchwell.policy.credentials import Secret
+from searchwell.urls import mask_credentials
 
 MASK = "[redacted]"
 _OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s?#]{1,512}@")
 _PIECE = re.compile(r"[^\s&?#/]+")
 # A token may hold any character, so it is looked for between wider and narrower delimiters.
 _LONG_WORDS = [
     re.compile(pattern)
     for pattern in (r"\S{32,}", r"""[^\s"'`,;:&?#()<>]{32,}""", r"[\w+/-]{32,}=*", r"[\w-]{32,}")
 ]
-
-
-def mask_credentials(text: str) -> str:
-    return _URL_CREDENTIALS.sub("***@", text) if "@" in text else text
 
 
 class Redactor:

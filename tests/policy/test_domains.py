@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from searchwell.domains import parse_rules
 from searchwell.errors import BadSetting
+from searchwell.policy.domains import parse_rules
 from tests.support.agent import found, hit
 from tests.support.web import article, redirect
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from searchwell import urls
 from searchwell.errors import Refused
-from searchwell.net.policy import Policy, classify
+from searchwell.policy.addresses import Policy, classify
 
 NOT_PUBLIC = """0.1.2.3 10.0.0.1 100.64.0.1 127.0.0.2 169.254.1.1 172.31.0.1 192.0.0.8 192.0.2.1
 192.88.99.1 192.168.1.1 198.19.0.1 198.51.100.1 203.0.113.1 224.0.0.1 255.255.255.255 :: ::1

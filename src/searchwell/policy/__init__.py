@@ -1,0 +1,1 @@
+"""Rules with named reasons: addresses, domains and secrets."""

@@ -1,0 +1,1 @@
+"""Clients of what the operator runs: chat models and Kiwix."""
