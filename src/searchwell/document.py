@@ -1,5 +1,7 @@
 """A page or file as Markdown, with the blocks that point into it."""
 
+from base64 import urlsafe_b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,16 +11,24 @@ BlockKind = Literal[
     "paragraph",
     "item",  # the first paragraph of a list item
     "term",  # the name of a definition, setting or API entry
-    "code",  # with its fences
+    "code",  # with its fences, unless it is indented code
     "header",  # a table's column names, with the rule under them
     "row",
     "page",  # the line that starts a page of a PDF
 ]
 MarkKind = Literal["link", "image", "citation", "style"]
 
+_JSON_FIELDS = (
+    *("url", "text", "title", "kind", "metadata", "signals", "notes", "capped_at", "image"),
+    *("source", "provenance", "hops"),
+)
+
 
 class Block(NamedTuple):
-    """`text[start:end]`, from the start of a line. Blocks are in order and never overlap."""
+    """`text[start:end]`, from the start of a line to the end of one.
+
+    Blocks are in order and never overlap, and each line that is not blank is in one.
+    """
 
     kind: BlockKind
     start: int
@@ -27,6 +37,7 @@ class Block(NamedTuple):
     anchor: str = ""  # the nearest fragment at or above it
     page: int | None = None
     level: int = 0  # of a heading
+    row: int = 0  # of a row or header in a sheet, whose name is `path[0]`
 
 
 class Mark(NamedTuple):
@@ -45,6 +56,13 @@ class Heading(NamedTuple):
     page: int | None = None
 
 
+class Anchor(NamedTuple):
+    """A fragment that the page answers to, and where its block starts."""
+
+    name: str
+    start: int
+
+
 class Link(NamedTuple):
     url: str
     text: str
@@ -57,7 +75,7 @@ class Image:
     data: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Document:
     """A whole page or file as Markdown. Windows, passages and the outline are views of it."""
 
@@ -75,9 +93,16 @@ class Document:
     source: str = "direct"
     provenance: str = ""  # set when this is not the live site's own answer
     hops: tuple[str, ...] = ()
-    blocks: tuple[Block, ...] = ()
-    marks: tuple[Mark, ...] = ()
-    links: tuple[Link, ...] = ()
+    # These are decoded as they are used: to find an offset, bisect and do not iterate.
+    blocks: Sequence[Block] = ()
+    marks: Sequence[Mark] = ()
+    links: Sequence[Link] = ()
+    anchors: Sequence[Anchor] = ()
+    aside: bytes = b""  # what was cut as boilerplate: a Document of its own, packed
+    places: Sequence[int] = ()  # for each block of `aside`, the offset in `text` where it stood
+
+    def __repr__(self) -> str:
+        return f"<Document {self.url} {self.title!r}, {len(self.text):,} chars>"
 
     @property
     def headings(self) -> list[Heading]:
@@ -86,6 +111,18 @@ class Document:
             for block in self.blocks
             if block.kind == "heading"
         ]
+
+    def as_json(self) -> dict[str, Any]:
+        """Plain values, for `json.dumps`. An image's data is in URL-safe base64."""
+        image = self.image and {
+            "mime_type": self.image.mime_type,
+            "data": urlsafe_b64encode(self.image.data).decode(),
+        }
+        return {name: getattr(self, name) for name in _JSON_FIELDS} | {
+            "image": image,
+            "headings": [heading._asdict() for heading in self.headings],
+            "links": [link._asdict() for link in self.links],
+        }
 
     def remarks(self, *, at_end: bool = True) -> tuple[str, ...]:
         """What a reader must be told beside the text."""

@@ -1,20 +1,43 @@
-"""Making outside text safe to sign, log and print."""
+"""The one cleaning pass for outside text, before it is read, signed, logged or printed."""
 
 import re
 
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# Controls and lone surrogates; then zero-width spaces, direction overrides, fillers, and the tag
+# and selector blocks, which can spell out a message.
+_CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff"
+_INVISIBLE = (
+    "\xad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_UNSEEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}][{_CONTROLS}{_INVISIBLE}]*")
+_ASCII_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), 127])
+# One selector, joiner or direction mark, which emoji and many scripts are spelled with.
+_NEEDED = re.compile("[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c-\u200f]?")
+_BLACK_FLAG = "\U0001f3f4"
+_FLAG_TAGS = {  # England, Scotland and Wales
+    "".join(chr(0xE0000 + ord(letter)) for letter in f"gb{region}\x7f")
+    for region in ("eng", "sct", "wls")
+}
 
 
 def scrub(text: str) -> str:
-    """Drop control characters, and lone surrogates, which cannot be encoded."""
-    return _UNSAFE.sub("", text)
+    """`text` without control characters, or invisible ones that no script or emoji needs."""
+    return text.translate(_ASCII_CONTROLS) if text.isascii() else _UNSEEN.sub(_needed, text)
+
+
+def _needed(run: re.Match[str]) -> str:
+    before = run.string[max(run.start() - 1, 0) : run.start()]
+    after = run.string[run.end() : run.end() + 1]
+    if before == _BLACK_FLAG and run[0] in _FLAG_TAGS:
+        return run[0]
+    return run[0] if not (before + after).isascii() and _NEEDED.fullmatch(run[0]) else ""
 
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Collapse white space; an ellipsis marks a cut at `limit`."""
     line = text.strip()
-    if "  " in line or not line.isprintable():
-        line = scrub(" ".join(line.split()))
+    if "  " in line or not (line.isascii() and line.isprintable()):
+        line = " ".join(scrub(" ".join(line.split())).split())
     if limit is None or len(line) <= limit:
         return line
     return line[: limit - 1].rstrip() + "…"

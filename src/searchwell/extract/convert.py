@@ -1,22 +1,36 @@
 """A payload to a Document, inside a worker. Each parser is imported when it is first needed."""
 
-import re
 from dataclasses import replace
+from typing import Any
 
+from frostwork.encoding import autodetect_encoding
 from w3lib.encoding import html_to_unicode
 
 from searchwell.document import Document
 from searchwell.errors import Unreadable
-from searchwell.extract import kinds, markdown
+from searchwell.extract import kinds
+from searchwell.extract.cap import capped
 from searchwell.extract.messages import Job
 from searchwell.models import Payload
-from searchwell.text import one_line, scrub
+from searchwell.text import one_line
 
 _MAX_TITLE_CHARS = 300
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def convert(job: Job) -> Document:
+    document = _read(job)
+    if job.markdown:
+        from searchwell.extract.plain import with_rendering
+
+        document = with_rendering(document, job)
+    return replace(
+        capped(document, job.max_chars),
+        title=one_line(document.title or job.title, _MAX_TITLE_CHARS),
+        metadata={name: _cleaned(value) for name, value in document.metadata.items()},
+    )
+
+
+def _read(job: Job) -> Document:
     payload, cap = job.payload, job.max_chars
     kind, name = kinds.binary_format(payload) or ("plain", "")
     if kind in job.limits and len(payload.body) > job.limits[kind][0]:
@@ -24,35 +38,34 @@ def convert(job: Job) -> Document:
     if kind == "pdf":
         from searchwell.extract.pdf import pdf_document
 
-        document = pdf_document(payload, cap)
-    elif kind == "office":
+        return pdf_document(payload, cap)
+    if kind == "office":
         from searchwell.extract.office import office_document
+        from searchwell.extract.plain import from_markdown
 
-        document = office_document(payload, name)
-    elif kind == "image":
+        return from_markdown(office_document(payload, name), cap)
+    if kind == "image":
         from searchwell.extract.image import image_document
 
-        document = image_document(payload)
-    else:
-        document = _text_document(payload)
-    text = document.text if kind == "plain" else scrub(document.text)
-    return replace(
-        document,
-        text=text[:cap],
-        title=one_line(document.title, _MAX_TITLE_CHARS),
-        capped_at=cap if len(text) > cap else document.capped_at,
-    )
-
-
-def _text_document(payload: Payload) -> Document:
-    text = html_to_unicode(payload.content_type, payload.body)[1]
-    if kinds.is_page(payload, text):
+        return image_document(payload)
+    if kinds.is_page(payload):
         from searchwell.extract.page import page_document
+        from searchwell.extract.plain import from_markdown
 
-        return page_document(text, payload.url)
-    text = scrub(_TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
-    label, title = kinds.media_type(payload.content_type), ""
-    named_so = label != "text/plain" and kinds.suffix(payload.url) in ("md", "markdown")
-    if label.endswith("markdown") or named_so:
-        title, text = markdown.split_title(text)
-    return Document(payload.url, text, title, kind="plain")
+        page = page_document(html_to_unicode(payload.content_type, payload.body)[1], payload.url)
+        return page if page.blocks else from_markdown(page, cap)
+    from searchwell.extract.plain import text_document
+
+    return text_document(payload, _decoded(payload), cap)
+
+
+def _decoded(payload: Payload) -> str:
+    """Only markup names its own encoding: a charset in the label keeps HTML's rules off text."""
+    charset = "" if payload.body.startswith(b"<?xml") else autodetect_encoding(payload.body)
+    return html_to_unicode(f"{payload.content_type}; charset={charset}", payload.body)[1]
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_cleaned, value))
+    return one_line(value) if isinstance(value, str) else value

@@ -34,14 +34,16 @@ class Extractor:
             return self._limits.get(kind, self._text_limit)
         return max(self._text_limit, *self._limits.values())
 
-    async def extract(self, payload: Payload) -> Document:
-        size = len(payload.body)
+    async def extract(self, payload: Payload, *, markdown: str = "", title: str = "") -> Document:
+        """A source may bring its own `markdown` and `title`, for where the payload has less."""
+        size = len(payload.body) + len(markdown)
         with observe(
             "extract", url=payload.url, content_type=payload.content_type, bytes_raw=size
         ) as event:
-            claim = kinds.claimed(payload.content_type, payload.url)
+            claim = kinds.claimed(payload.content_type, payload.url) if payload.body else "plain"
             is_quick = claim in ("html", "plain") and size <= _MAX_QUICK_BYTES
-            job = messages.pack_job(messages.Job(payload, self.max_chars, self._unmet(claim)))
+            limits = self._unmet(claim)
+            job = messages.pack_job(messages.Job(payload, self.max_chars, limits, markdown, title))
             async with (self._quick if is_quick else self._slow).turn(size):
                 document = messages.unpack_answer(*await self._pool.run(job))
             event.set(

@@ -79,7 +79,8 @@ def binary_format(payload: Payload) -> tuple[Kind, str] | None:
     )
 
 
-def is_page(payload: Payload, text: str) -> bool:
+def is_page(payload: Payload) -> bool:
     """HTML that is served as text is source code, and stays as it is."""
     claim = claimed(payload.content_type, payload.url)
-    return claim == "html" or (claim != "plain" and bool(_MARKUP.match(text[:1024])))
+    opening = payload.body[:2048].replace(b"\0", b"").decode("ascii", "ignore")  # in UTF-16 too
+    return claim == "html" or (claim != "plain" and bool(_MARKUP.match(opening)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from liteparse import LiteParse
@@ -11,8 +12,9 @@ from pdf_oxide import PdfDocument
 
 from searchwell.document import Document
 from searchwell.errors import Unreadable
+from searchwell.extract.markdown import structured
 from searchwell.models import Payload
-from searchwell.text import one_line
+from searchwell.text import one_line, scrub
 
 _BATCH_PAGES = 50
 _MIN_KEPT = 0.9  # of the letters that the second reader finds
@@ -35,7 +37,7 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
     pictured: list[int] = []
     size = total = 0
     for number, total, page in _pages(payload.body):
-        text = _fullest(page, number, second)
+        text = scrub(_fullest(page, number, second))
         if not text:
             blank.append(number)
         elif page and _is_mostly_pictures(page, text):
@@ -49,7 +51,7 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
         raise Unreadable("The PDF has no pages. Use another source.")
     title, metadata = second.properties()
     heading = _HEADING.search(parts[0])
-    return Document(
+    document = Document(
         payload.url,
         "\n\n".join(parts),
         title or (heading[1] if heading else ""),
@@ -58,6 +60,8 @@ def pdf_document(payload: Payload, max_chars: int) -> Document:
         notes=_notes(blank, pictured, total),
         capped_at=max_chars if len(parts) < total else None,
     )
+    starts = accumulate((len(part) + 2 for part in parts[:-1]), initial=0)
+    return structured(document, pages=dict(enumerate(starts, 1)))
 
 
 def _pages(body: bytes) -> Iterator[tuple[int, int, ParsedPage | None]]:

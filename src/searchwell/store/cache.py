@@ -5,10 +5,12 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
+from searchwell import packing
+from searchwell.document import Document
 from searchwell.errors import StoreError
 from searchwell.store.base import Store, Usage
 from searchwell.store.flights import Flights
@@ -17,7 +19,7 @@ from searchwell.telemetry.observe import observe
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 _WARN_EVERY_SECONDS = 60
 
 
@@ -33,8 +35,12 @@ class Cache(Generic[T]):
         self._quiet_until = 0.0
 
     @cached_property
-    def _codec(self) -> TypeAdapter[T]:
-        return TypeAdapter(self._kind)
+    def _codec(self) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]]:
+        """How a value is written, and read."""
+        if self._kind is Document:
+            return packing.pack, packing.unpack
+        adapter = TypeAdapter(self._kind)
+        return adapter.dump_json, adapter.validate_json
 
     async def get(
         self,
@@ -67,8 +73,8 @@ class Cache(Generic[T]):
             value, outcome = None, "refresh" if refresh else "miss"
             try:
                 if not refresh and (data := await self._store.get(key)) is not None:
-                    value, outcome = self._codec.validate_json(data), "hit"
-            except ValidationError:
+                    value, outcome = self._codec[1](data), "hit"
+            except ValueError:
                 outcome = "error"
             except StoreError as error:
                 outcome = "unavailable"
@@ -79,7 +85,7 @@ class Cache(Generic[T]):
     async def _keep(self, key: str, value: T) -> None:
         if ttl := self._ttl(value):
             try:
-                await self._store.set(key, self._codec.dump_json(value), ttl)
+                await self._store.set(key, self._codec[0](value), ttl)
             except StoreError as error:
                 self._warn(error)
 

@@ -1,0 +1,64 @@
+"""Documents from text: plain files, Markdown files, and the Markdown that a source hands over."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from searchwell.document import Document
+from searchwell.extract import kinds, markdown
+from searchwell.extract.messages import Job
+from searchwell.models import Payload
+from searchwell.text import scrub
+
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_MARKDOWN_NAME = re.compile(r"(\.(md|mdx|markdown)|/llms(-full)?\.txt)([?#]|$)", re.IGNORECASE)
+# A service's Markdown keeps more of the chrome, so being a little longer proves nothing.
+_MUCH_MORE = 1.5
+
+
+def text_document(payload: Payload, text: str, cap: int) -> Document:
+    label, is_named = kinds.media_type(payload.content_type), _MARKDOWN_NAME.search(payload.url)
+    document = Document(payload.url, text, kind="plain")
+    if not (label.endswith("markdown") or is_named):
+        return markdown.paragraphs(_tidied(document, cap))
+    if label != "text/plain":  # which asks for the file as it is
+        title, text = markdown.split_title(_lines(text))
+        document = replace(document, title=title, text=text)
+    return from_markdown(document, cap)
+
+
+def from_markdown(document: Document, cap: int) -> Document:
+    """`document`, of which only the text is known, cleaned and with its structure."""
+    return markdown.structured(_tidied(document, cap))
+
+
+def with_rendering(ours: Document, job: Job) -> Document:
+    """A source's own Markdown of the page, where that says much more than we found."""
+    text, title = _lines(job.markdown).strip(), ours.title
+    heading, rest = markdown.split_title(text)
+    if not job.payload.body and rest and job.title in ("", heading):
+        text, title = rest, heading
+    bare = replace(ours, text=text, title=title, capped_at=None, aside=b"", places=())
+    theirs = from_markdown(bare, job.max_chars)
+    if ours.text.strip() and _prose(theirs) <= _prose(ours) * _MUCH_MORE:
+        return ours
+    known = {link.url for link in theirs.links}
+    others = (link._replace(in_text=False) for link in ours.links if link.url not in known)
+    return replace(theirs, links=(*theirs.links, *others))
+
+
+def _prose(document: Document) -> int:
+    """Letters and digits outside links, which is what menus lack."""
+    text, marks = document.text, [m for m in document.marks if m.kind in ("link", "image")]
+    labels = (text[a.end : b.start] for a, b in pairwise(marks) if text[a.end - 1] == "[")
+    linked = "".join([*labels, *(text[mark.start : mark.end] for mark in marks)])
+    return sum(map(str.isalnum, text)) - sum(map(str.isalnum, linked))
+
+
+def _tidied(document: Document, cap: int) -> Document:
+    text = _lines(document.text)
+    return replace(document, text=text[:cap], capped_at=cap if len(text) > cap else None)
+
+
+def _lines(text: str) -> str:
+    return scrub(_TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
