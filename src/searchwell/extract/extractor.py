@@ -40,7 +40,8 @@ class Extractor:
         with observe(
             "extract", url=payload.url, content_type=payload.content_type, bytes_raw=size
         ) as event:
-            claim = kinds.claimed(payload.content_type, payload.url) if payload.body else "plain"
+            claim = kinds.claimed(payload.content_type, payload.url)
+            claim = "plain" if markdown and not payload.body else claim
             is_quick = claim in ("html", "plain") and size <= _MAX_QUICK_BYTES
             limits = self._unmet(claim)
             job = messages.pack_job(messages.Job(payload, self.max_chars, limits, markdown, title))
