@@ -34,13 +34,3 @@ def test_a_final_apostrophe_is_dropped_only_as_a_closing_quote():
 
 def test_a_url_copied_from_inside_a_fence_is_unescaped():
     assert urls.as_typed("https://a.example/?a=1&amp;b=2") == "https://a.example/?a=1&b=2"
-
-
-LABELS = st.sampled_from(["a", "-", "0x7f", "1", "xn--a", "xn--bcher-kva", "A", "", "b" * 63])
-PATH_PIECES = st.sampled_from([*"/.?&=%:,+~-_a1'é", "/", "..", "%2e", "%2E"])
-
-
-@given(st.lists(LABELS, min_size=1, max_size=4), st.lists(PATH_PIECES, max_size=8))
-def test_a_url_that_looks_normal_parses_as_if_it_did_not(labels, pieces):
-    rest = f"://{'.'.join(labels)}.a/{''.join(pieces)}"
-    assert urls.try_parse(f"https{rest}") == urls.try_parse(f"HTTPS{rest}")

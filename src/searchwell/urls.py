@@ -13,12 +13,6 @@ MAX_URL_CHARS = 8192
 
 # Splits ada's normal form, which is unambiguous. Asking ada for each part costs four times more.
 _NORMAL = re.compile(r"(https?)://([^/@]*@)?(\[[^/]*\]|[^/:]*)(?::(\d+))?([^?#]*)([^#]*)")
-# Most results' URLs are plainly in that form already: no number or IDN for a host, no dot segment.
-_PLAIN = re.compile(
-    r"https?://(?:(?!xn--)[a-z0-9-]{1,63}\.){1,3}[a-z]{1,30}(?:/(?!\.|%2[eE])[\w.,:%+~-]*+)++"
-    r"(?:\?[\w.,:%+~=&/-]*+)?",
-    re.ASCII,
-)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
 _PADDING = ' \t\r\n\xa0\u200b\ufeff<>"`“”'
@@ -73,7 +67,7 @@ def parse(text: str) -> Url:
     if len(text) > MAX_URL_CHARS:
         raise BadArgument(f"The URL is over {MAX_URL_CHARS} characters. Pass a shorter one.")
     try:
-        parts = _NORMAL.match(text if _PLAIN.fullmatch(text) else ada_url.normalize_url(text))
+        parts = _NORMAL.match(ada_url.normalize_url(text))
     except ValueError:
         raise BadArgument("That is not a valid URL. Pass one like https://example.org/a.") from None
     if parts is None:
