@@ -80,10 +80,11 @@ PIECES = ["---", "# T", "# T (/a)", "## [T](/a)", "URL: /a", "Source: //[", "  h
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=8)))
-def test_any_file_gives_a_part_of_itself_or_nothing(lines):
-    text = "\n".join(lines)
-    found = cut(text, "/a")
-    assert found is None or found[1] in text.replace("\r\n", "\n")
+def test_a_page_is_found_whatever_follows_it(lines):
+    text = "\n".join(["# First (/first)", "Its own text.", *lines])
+    title, page = cut(text, "/first")
+    assert title == "First" and page.startswith("Its own text.")
+    assert page in text.replace("\r\n", "\n")
 
 
 @pytest.fixture
