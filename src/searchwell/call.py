@@ -1,16 +1,18 @@
 """The call under way: who made it, when it must end, and what it touched."""
 
+import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
+Deadline = Callable[[], float]  # a function, since that of shared work moves as callers join
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Call:
     identity: str = ""
     session_id: str = ""
@@ -19,18 +21,26 @@ class Call:
     deadline: float = float("inf")  # on time.monotonic()
     hosts: set[str] = field(default_factory=set)
     trace_id: str = ""
+    waiters: list["Call"] = field(default_factory=list)  # for whom shared work is done
+
+    def touch(self, *hosts: str) -> None:
+        self.hosts.update(hosts)
+        for waiter in self.waiters:
+            waiter.touch(*hosts)
 
 
 _current: ContextVar[Call | None] = ContextVar("call", default=None)
+_deadline: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 
 @contextmanager
-def acting_for(call: Call) -> Iterator[Call]:
-    token = _current.set(call)
+def acting_for(call: Call, deadline: Deadline | None = None) -> Iterator[Call]:
+    call_token, deadline_token = _current.set(call), _deadline.set(deadline)
     try:
         yield call
     finally:
-        _current.reset(token)
+        _deadline.reset(deadline_token)
+        _current.reset(call_token)
 
 
 def current_call() -> Call:
@@ -38,5 +48,37 @@ def current_call() -> Call:
     return _current.get() or Call()
 
 
+def current_deadline() -> Deadline:
+    """That of the innermost `within`, or else the call's."""
+    call = current_call()
+    return _deadline.get() or (lambda: call.deadline)
+
+
 def time_left() -> float:
-    return current_call().deadline - time.monotonic()
+    return current_deadline()() - time.monotonic()
+
+
+@asynccontextmanager
+async def within(seconds: float, *, at_most: float = float("inf")) -> AsyncIterator[None]:
+    """A timeout for a part of the time left. A later caller who joins the work extends it."""
+    outer, began, loop = current_deadline(), time.monotonic(), asyncio.get_running_loop()
+    was = outer()
+
+    def deadline() -> float:
+        now = outer()
+        return began + min(seconds + (now - was if now > was else 0), at_most)
+
+    def expire() -> None:
+        nonlocal timer
+        if (left := deadline() - time.monotonic()) > 0:
+            timer = loop.call_later(left, expire)
+        else:
+            timeout.reschedule(loop.time())
+
+    async with asyncio.timeout(None) as timeout:
+        timer, token = loop.call_later(min(seconds, at_most), expire), _deadline.set(deadline)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            _deadline.reset(token)

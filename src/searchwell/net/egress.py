@@ -129,7 +129,7 @@ class Egress:
             await self.vet(url)
         else:  # the dialer checks the address
             self.policy.check_name(url.host)
-        current_call().hosts.add(url.host)
+        current_call().touch(url.host)
 
     def _send(
         self,

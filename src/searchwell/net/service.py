@@ -1,18 +1,15 @@
 """A client for one service that the operator configured. It reaches that origin and no other."""
 
-import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx2
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from searchwell.call import current_call
+from searchwell.call import current_call, time_left, within
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.net import wire
 from searchwell.net.origin import Origin, Params
@@ -24,19 +21,7 @@ M = TypeVar("M", bound=BaseModel)
 MAX_REPLY_BYTES = 20_000_000
 REST_SECONDS = 30  # suits a service that has a fallback
 _MAX_REDIRECTS = 3
-
-_deadline = ContextVar("deadline", default=float("inf"))
-
-
-@asynccontextmanager
-async def within(seconds: float) -> AsyncIterator[None]:
-    """A timeout that services run into first, so that a hung one is known to be down."""
-    token = _deadline.set(time.monotonic() + seconds)
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    finally:
-        _deadline.reset(token)
+_SHARE = 0.9  # of the time left, so that a hung service is named, and known to be down
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +79,7 @@ class Service:
 
     def patience(self, timeout: float | None = None) -> float:
         """Seconds that a request made now would wait."""
-        return max(0, min(timeout or self._timeout, (_deadline.get() - time.monotonic()) * 0.9))
+        return max(0, min(timeout or self._timeout, time_left() * _SHARE))
 
     def pause(self, because: str, seconds: float | None = None) -> ServiceDown:
         """Pass the service over for a while. Requests meanwhile fail with the error returned."""
@@ -119,10 +104,10 @@ class Service:
         seconds = self.patience(timeout)
         request = self._origin.request(method, path, params, _encoded(json))
         redirects = _MAX_REDIRECTS if follow else 0
-        current_call().hosts.add(self._origin.host)
+        current_call().touch(self._origin.host)
         with observe("service", service=self.name, path=path) as event:
             try:
-                async with asyncio.timeout(seconds):
+                async with within(seconds, at_most=timeout or self._timeout):
                     response, body = await self._origin.send(request, max_bytes, redirects)
             except wire.FAILURES as error:
                 self.pause(f"{self.name} did not answer a moment ago, so it was passed over.")

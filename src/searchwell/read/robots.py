@@ -83,7 +83,7 @@ class Robots:
         text = None
         # If the policy refuses this host, it refuses the page too, and says so then.
         with suppress(Unavailable, Refused):
-            async with turns.turn(min(_WAIT_SECONDS, turns.share(2))):
+            async with turns.turn(turns.share(2), at_most=_WAIT_SECONDS):
                 text = await self._text(url.join("/robots.txt"), request)
         lifetime = RETRY_SECONDS if text is None else _KEEP_SECONDS
         return _File(text, timestamp(), time.time() + lifetime)

@@ -3,9 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from searchwell.call import time_left
+from searchwell.call import time_left, within
 from searchwell.errors import Unavailable
-from searchwell.net.service import within
 
 _RESERVED_SECONDS = 5  # for each source still to come
 _FOR_FETCHING = 0.85  # the rest is for extraction, or for saying what went wrong
@@ -22,9 +21,9 @@ def share(later: int) -> float:
 
 
 @asynccontextmanager
-async def turn(seconds: float) -> AsyncIterator[None]:
+async def turn(seconds: float, *, at_most: float = float("inf")) -> AsyncIterator[None]:
     try:
-        async with within(seconds):
+        async with within(seconds, at_most=at_most):
             yield
     except TimeoutError:
         raise TooSlow(

@@ -35,7 +35,7 @@ class Embedded:
         ]
         if not engines:
             raise Unavailable("This version of ddgs has none of our engines. Set SEARXNG_URL.")
-        current_call().hosts.update(known[name] for name in engines)
+        current_call().touch(*(known[name] for name in engines))
         outcomes = await asyncio.gather(*(_ask(name, kind, query) for name in engines))
         found = [outcome for outcome in outcomes if isinstance(outcome, list)]
         failed = [outcome for outcome in outcomes if isinstance(outcome, str)]

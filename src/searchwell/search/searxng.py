@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from searchwell.call import time_left
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.net.service import Service, ServiceReply
@@ -111,7 +110,6 @@ class Searxng:
             "GET",
             "/search",
             params={name: value for name, value in params.items() if value is not None},
-            timeout=min(_SECONDS, time_left() * 0.9),  # so that the error can name SearXNG
         )
         if reply.status != 200:
             raise _failure(reply)

@@ -15,6 +15,7 @@ from searchwell.read.records import Records
 from searchwell.read.source import Copy, Request, has_query
 from searchwell.read.sources.llms.sections import Index
 from searchwell.read.sources.llms.shelf import Shelf
+from searchwell.store.flights import Flight
 from searchwell.urls import Url
 
 MAX_FILE_BYTES = 200 * 2**20
@@ -33,7 +34,7 @@ class LlmsFull:
     ) -> None:
         self._egress, self._extractor = egress, extractor
         self._shelf, self._records = shelf, records
-        self._downloads: dict[str, tuple[asyncio.Task[Unavailable | None], float]] = {}
+        self._downloads: dict[str, Flight[Unavailable | None]] = {}
         self._indexes: OrderedDict[tuple[str, int, int], Index] = OrderedDict()
         self._cutting = asyncio.Lock()
 
@@ -53,7 +54,7 @@ class LlmsFull:
             raise _unwritable(error) from error
 
     async def aclose(self) -> None:
-        tasks = [task for task, _ in self._downloads.values()]
+        tasks = [flight.task for flight in self._downloads.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -62,19 +63,21 @@ class LlmsFull:
         """A large file outlasts the call that asked for it, and serves later ones."""
         now = time.monotonic()
         self._downloads = {
-            name: (task, began)
-            for name, (task, began) in self._downloads.items()
-            if not task.done() or (task.result() and now < began + RETRY_SECONDS)
+            name: flight
+            for name, flight in self._downloads.items()
+            if not flight.task.done()
+            or (flight.task.result() and now < flight.began + RETRY_SECONDS)
         }
         if key not in self._downloads:
             if len(self._downloads) >= _MAX_DOWNLOADS:
                 raise Unavailable("Too many other sites' files are being downloaded.")
-            self._downloads[key] = asyncio.create_task(self._download(key, request)), now
-        task, began = self._downloads[key]
-        await asyncio.wait([task], timeout=max(0, began + _WAIT_SECONDS - now))
-        if not task.done():
+            self._downloads[key] = Flight(lambda: self._download(key, request))
+        flight = self._downloads[key]
+        with flight.joined():
+            await asyncio.wait([flight.task], timeout=max(0, flight.began + _WAIT_SECONDS - now))
+        if not flight.task.done():
             raise Unavailable("The file is still being downloaded.")
-        if failure := task.result():
+        if failure := flight.task.result():
             raise Unavailable(str(failure), quote=failure.quote)
 
     async def _download(self, key: str, request: Request) -> Unavailable | None:
