@@ -50,10 +50,8 @@ def _read(job: Job) -> Document:
         return image_document(payload)
     if kinds.is_page(payload):
         from searchwell.extract.page import page_document
-        from searchwell.extract.plain import from_markdown
 
-        page = page_document(html_to_unicode(payload.content_type, payload.body)[1], payload.url)
-        return page if page.blocks else from_markdown(page, cap)
+        return page_document(html_to_unicode(payload.content_type, payload.body)[1], payload.url)
     from searchwell.extract.plain import text_document
 
     return text_document(payload, _decoded(payload), cap)

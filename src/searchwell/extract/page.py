@@ -1,15 +1,19 @@
 """A web page's main content as Markdown."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import compress, islice
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from searchwell.document import Document
 from searchwell.extract.html.blocks import HEADINGS, Layout, cut
 from searchwell.extract.html.content import choose
 from searchwell.extract.html.features import describe
 from searchwell.extract.html.hidden import drop_hidden
-from searchwell.extract.html.markdown import to_markdown
+from searchwell.extract.html.links import Addresses, menu_links, page_links
+from searchwell.extract.html.markdown import write_page
 from searchwell.extract.html.metadata import MAX_TITLE_CHARS, About, read_about
 from searchwell.extract.html.model import Model, shipped
 from searchwell.extract.html.parse import parse
@@ -23,18 +27,20 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    tree: LexborHTMLParser
     about: About
     layout: Layout
     stated: str  # markup that the page carries as data
+    menus: list[LexborNode]
 
 
 def read_page(markup: str, url: str) -> Page:
     tree = parse(markup)
-    posts = forum_posts(tree)  # before their hidden holder goes
+    posts, menus = forum_posts(tree), menu_links(tree)  # before what hides them goes
     drop_hidden(tree)
     about = read_about(tree, url)
     stated = posts or as_markup(about.article_body)
-    return Page(about, cut(tree.body) if tree.body else Layout(), stated)
+    return Page(tree, about, cut(tree.body) if tree.body else Layout(), stated, menus)
 
 
 def page_document(markup: str, url: str, model: Model | None = None) -> Document:
@@ -45,11 +51,28 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
         survey = Survey(layout)
         scores = (model or shipped()).score(survey, describe(survey, about))
         keep = choose(survey, scores).tolist()
+    addresses = Addresses(url, about.base)
     if stated := _fuller_statement(page, keep):
-        layout, keep = stated, [True] * len(stated.texts)
-    _drop_title(layout, keep, about.title)
-    text = to_markdown(layout, keep, url, about.base)
-    return Document(url, text, about.title, metadata=about.fields, signals=about.signals)
+        document, linked = _written(stated, [True] * len(stated.texts), about, addresses)
+        shown = _written(layout, [False] * len(keep), about, addresses)[0]
+        after = (len(document.text),) * len(shown.places)
+        document = replace(document, aside=shown.aside, places=after)
+    else:
+        document, linked = _written(layout, keep, about, addresses)
+    return replace(
+        document,
+        title=about.title,
+        metadata=about.fields,
+        signals=about.signals,
+        links=page_links(page.tree, page.menus, addresses, linked),
+    )
+
+
+def _written(
+    layout: Layout, keep: list[bool], about: About, addresses: Addresses
+) -> tuple[Document, set[str]]:
+    titles = set(_title_blocks(layout, keep, about.title))
+    return write_page(layout, keep, titles, about.url, addresses)
 
 
 def _fuller_statement(page: Page, keep: list[bool]) -> Layout | None:
@@ -62,7 +85,7 @@ def _fuller_statement(page: Page, keep: list[bool]) -> Layout | None:
     return stated if sum(map(len, stated.texts)) >= enough else None
 
 
-def _drop_title(layout: Layout, keep: list[bool], title: str) -> None:
+def _title_blocks(layout: Layout, keep: list[bool], title: str) -> Iterator[int]:
     """The tools print the title, so the text does not, unless it has nothing else."""
     first = list(islice(compress(range(len(keep)), keep), 8))
     wanted = _words(title)
@@ -74,7 +97,7 @@ def _drop_title(layout: Layout, keep: list[bool], title: str) -> None:
             if words == wanted or (
                 tag == "h1" and words in wanted and 2 * len(words) > len(wanted)
             ):
-                keep[block] = False
+                yield block
 
 
 def _words(text: str) -> str:

@@ -60,6 +60,9 @@ class Layout:
     runs: list[list[Run]] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     shares: list[tuple[float, float]] = field(default_factory=list)  # linked, and styled
+    # For each id or name of an element, the block that holds or follows it:
+    anchors: dict[str, int] = field(default_factory=dict)
+    targets: set[str] = field(default_factory=set)  # those of `<a name>`, ahead of a block's text
 
     def add_block(self, box: int, runs: list[Run]) -> None:
         if len(runs) == 1:
@@ -122,6 +125,16 @@ def cut(body: LexborNode) -> Layout:
             continue
         tag = node.tag or ""
         role = _ROLES.get(tag, 0)
+        if role == _BOX and runs:
+            layout.add_block(box, runs)
+            runs = []
+        if role not in (_TEXT, _SKIP):
+            if name := node.id:
+                layout.anchors.setdefault(name, len(layout.texts))
+            if role == _LINK and (name := node.attrs.sget("name")):
+                layout.anchors.setdefault(name, len(layout.texts))
+                if not runs:
+                    layout.targets.add(name)
         if role == _TEXT:
             text = node.text_content or ""
             if runs:
@@ -144,9 +157,6 @@ def cut(body: LexborNode) -> Layout:
                 raise too_deep()
             stack.append((node, box, link, style))
             if role == _BOX:
-                if runs:
-                    layout.add_block(box, runs)
-                    runs = []
                 box = layout.open_box(node, tag, box)
             elif role == _LINK:
                 link = node
@@ -157,12 +167,8 @@ def cut(body: LexborNode) -> Layout:
             else:
                 node = child
             continue
-        elif role == _BOX:
-            if runs:
-                layout.add_block(box, runs)
-                runs = []
-            if tag in CELLS:
-                layout.close_box(layout.open_box(node, tag, box))
+        elif tag in CELLS:
+            layout.close_box(layout.open_box(node, tag, box))
         elif tag == "wbr":
             seam = MAX_DEPTH
         node = node.next

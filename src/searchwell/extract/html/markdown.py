@@ -1,189 +1,215 @@
-"""The kept blocks as Markdown, by way of the least HTML that holds their structure."""
+"""Writes a layout as Markdown, and notes its blocks and marks on the way."""
 
 import re
-from collections.abc import Iterator
-from html import escape
-from itertools import groupby
+from bisect import bisect_left
+from dataclasses import replace
 
-import ada_url
-from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
-from selectolax.lexbor import LexborNode
-
-from searchwell.extract.html import blocks
-from searchwell.extract.html.blocks import HEADINGS, LINE_BREAK, Layout
-from searchwell.extract.html.characters import visible
-from searchwell.extract.html.tables import Row, data_tables
-from searchwell.urls import MAX_URL_CHARS
-
-MAX_INDENTS = 24  # levels of list, item and quotation; deeper ones are written at this level
-
-# The lists, items and quotations that a box lies in, and the tag of the heading that it lies in.
-Place = tuple[tuple[int, ...], str]
-
-_OPTIONS = ConversionOptions(
-    extract_metadata=False,
-    compact_tables=True,
-    bullets="-",
-    autolinks=False,
-    preprocessing=PreprocessingOptions(enabled=False),
+from searchwell.document import Anchor, Block, BlockKind, Document, Mark
+from searchwell.extract.html.blocks import LINE_BREAK, Layout
+from searchwell.extract.html.inline import (
+    ANCHOR_SIGNS,
+    BREAK,
+    ESCAPE,
+    Inline,
+    Piece,
+    escaped,
+    longest_backticks,
 )
-_NESTING = frozenset({"ul", "ol", "li", "blockquote"})
-_STYLES = {blocks.CODE: "code", blocks.STRUCK: "del", blocks.EMPHASIS: "em", blocks.STRONG: "b"}
-_ANCHOR_SIGNS = " \n\t\xa0\u200b#¶§🔗\uf0c1"
-_LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)([\w+#-]{1,20})")
-_NO_LANGUAGE = frozenset({"default", "none", "text", "plain", "plaintext", "undefined"})
+from searchwell.extract.html.links import Addresses
+from searchwell.extract.html.lists import Nesting, Place, indent
+from searchwell.extract.html.sections import Sections
+from searchwell.extract.html.tables import Row, data_tables
+from searchwell.extract.html.verbatim import language
+from searchwell.packing import pack
+from searchwell.text import one_line, scrub
+
+MAX_HEADING_CHARS = 300  # in a path
+
+# What a reader would take for a heading or a fence. Text that looks like a list is meant as one.
+_LOOKS_LIKE_MARKUP = re.compile(r"#{1,6}(?: |$)|```|~~~")
+_TOP = Place()
 
 
-def to_markdown(layout: Layout, keep: list[bool], url: str, base: str) -> str:
-    markup = visible("".join(_Writer(layout, keep, url, base).write()))
-    return (convert(markup, _OPTIONS).content or "").strip()
+class Writer:
+    """One text, from some of a layout's blocks, which it takes in order."""
 
+    def __init__(self, layout: Layout, addresses: Addresses) -> None:
+        self._layout = layout
+        self._nesting = Nesting(layout)
+        self._sections = Sections(layout)
+        self.inline = Inline(addresses)
+        self._parts: list[str] = []
+        self.length = 0
+        self._blocks: list[Block] = []
+        self._marks: list[Mark] = []
+        self.sources: list[int] = []  # for each block written, its first in the layout
+        self._nest: tuple[int, ...] = ()
+        self._begun: set[int] = set()  # boxes whose marker is written
 
-def absolute(base: str, reference: str) -> str | None:
-    try:
-        url = ada_url.join_url(base, reference)
-    except ValueError:
-        return None
-    usable = url.startswith(("http:", "https:", "mailto:")) and len(url) <= MAX_URL_CHARS
-    return url if usable else None
+    def document(self, url: str) -> Document:
+        return Document(
+            url, "".join(self._parts), blocks=tuple(self._blocks), marks=tuple(self._marks)
+        )
 
+    def offset(self, block: int) -> int:
+        """Where the layout's block is in the text or, if it was left out, what follows it."""
+        at = bisect_left(self.sources, block)
+        return self._blocks[at].start if at < len(self._blocks) else self.length
 
-class _Writer:
-    def __init__(self, layout: Layout, keep: list[bool], url: str, base: str) -> None:
-        self._layout, self._keep, self._url, self._base = layout, keep, url, base
-        self._last_link: LexborNode | None = None
-        self._places: dict[int, Place] = {0: ((), "")}
-
-    def _place(self, box: int) -> Place:
-        layout, places = self._layout, self._places
-        unknown = []
-        while box not in places:
-            unknown.append(box)
-            box = layout.parents[box]
-        nest, heading = places[box]
-        for inner in reversed(unknown):
-            tag = layout.tags[inner]
-            if tag in HEADINGS:
-                nest, heading = (), tag  # an outline finds only the headings that start a line
-            elif tag in _NESTING and len(nest) < MAX_INDENTS and not heading:
-                nest = (*nest, inner)
-            places[inner] = nest, heading
-        return nest, heading
-
-    def write(self) -> Iterator[str]:
+    def write(self, block: int) -> None:
         layout = self._layout
-        tables = data_tables(layout)
-        opened: tuple[int, ...] = ()
-        resume = 0
-        for block, box in enumerate(layout.boxes):
-            if block < resume:
-                continue
-            if table := tables.get(block):
-                resume = table[-1][-1].blocks.stop
-                if any(self._keep[block:resume]):
-                    yield from self._move(opened, ())
-                    opened = ()
-                    yield from self._table(table)
-            elif self._keep[block]:
-                nest, heading = self._place(box)
-                fresh = nest != opened[: len(nest)] and layout.tags[nest[-1]] == "li"
-                if nest != opened:
-                    yield from self._move(opened, nest)
-                    opened = nest
-                yield self._block(block, box, heading, bare=fresh)
-        yield from self._move(opened, ())
+        box = layout.boxes[block]
+        place = self._nesting.place(box)
+        if layout.tags[box] == "pre" and not place.title:
+            self._code(block, box, place)
+        elif pieces := self._pieces(block, title=bool(place.title)):
+            if place.title:
+                self._title(block, place, pieces)
+            else:
+                lines = _in_lines(pieces, place.margin)
+                self._add("paragraph", block, place, lines, *self._sections.at(block))
 
-    def _move(self, old: tuple[int, ...], new: tuple[int, ...]) -> Iterator[str]:
-        layout = self._layout
-        shared = sum(a == b for a, b in zip(old, new, strict=False))
-        for box in reversed(old[shared:]):
-            yield f"</{layout.tags[box]}>"
-        for box in new[shared:]:
-            tag = layout.tags[box]
-            start = layout.nodes[box].attrs.sget("start") if tag == "ol" else ""
-            yield f'<ol start="{start[:9]}">' if start.isdecimal() else f"<{tag}>"
+    def write_table(self, rows: list[Row]) -> None:
+        width = max(sum(cell.gap + 1 for cell in row) for row in rows)
+        for number, row in enumerate(rows):
+            pieces: list[Piece] = [("|", None)]
+            for cell in row:
+                pieces.append(("  |" * cell.gap + " ", None))
+                pieces += self._cell(cell.blocks)
+                pieces.append((" |", None))
+            padding = "  |" * (width - sum(cell.gap + 1 for cell in row))
+            pieces.append((padding if number else f"{padding}\n|{' --- |' * width}", None))
+            block = min(row[0].blocks.start, rows[-1][-1].blocks.stop - 1)
+            self._add("row" if number else "header", block, _TOP, pieces, *self._sections.at(block))
 
-    def _block(self, block: int, box: int, heading: str, *, bare: bool) -> str:
-        layout = self._layout
-        if layout.tags[box] == "pre":
-            code = escape(layout.runs[block][0][0].strip("\n").rstrip(), quote=False)
-            language = _language(layout.nodes[box])
-            label = f' class="language-{language}"' if language else ""
-            return f"<pre><code{label}>{code}</code></pre>".replace("\xa0", " ")
-        if heading:
-            text = self._inline(block, heading=True).replace(LINE_BREAK, " ")
-            return f"<{heading}>{text}</{heading}>" if text else ""
-        text = self._inline(block).replace(LINE_BREAK, "<br>")
-        return text if bare else f"<p>{text}</p>"
-
-    def _table(self, rows: list[Row]) -> Iterator[str]:
-        yield "<table>"
-        for row in rows:
-            if any(self._keep[row[0].blocks.start : row[-1].blocks.stop]):
-                yield "<tr>"
-                for cell in row:
-                    text = " ".join([self._inline(block) for block in cell.blocks])
-                    yield "<td></td>" * cell.gap + f"<td>{text.replace(LINE_BREAK, ' ')}</td>"
-                yield "</tr>"
-        yield "</table>"
-
-    def _inline(self, block: int, *, heading: bool = False) -> str:
+    def _pieces(self, block: int, *, title: bool = False) -> list[Piece]:
         runs = self._layout.runs[block]
         if len(runs) == 1 and runs[0][1] is None and not runs[0][2]:
-            return escape(self._layout.texts[block], quote=False).replace("\xa0", " ")
-        allowed = blocks.CODE if heading else -1
-        parts = []
-        for _, group in groupby(runs, lambda run: id(run[1])):
-            linked = list(group)
-            link = linked[0][1]
-            text = "".join(
-                _styled("".join([run[0] for run in same]), style)
-                for style, same in groupby(linked, lambda run: run[2] & allowed)
-            )
-            parts.append(text if link is None else self._link(link, text, heading=heading))
-        return "".join(parts).replace("\n", " ").replace("\xa0", " ").strip()
+            return [(words, None)] if (words := one_line(runs[0][0])) else []
+        return self.inline.pieces(runs, title=title)
 
-    def _link(self, link: LexborNode, text: str, *, heading: bool) -> str:
-        if not text.strip(_ANCHOR_SIGNS):
-            return " " if text[:1].isspace() else ""
-        # A card is one link around several blocks: its address is given once.
-        if link is self._last_link:
-            return text
-        self._last_link = link
-        reference = link.attrs.sget("href").strip()
-        target = absolute(self._base, reference) if reference not in ("", "#") else None
-        if target is None or (heading and target.partition("#")[0] == self._url):
-            return text
-        return _wrapped(text, f'<a href="{escape(target)}">', "</a>")
+    def _cell(self, blocks: range) -> list[Piece]:
+        pieces: list[Piece] = []
+        for block in blocks:
+            for number, piece in enumerate(self._pieces(block)):
+                if pieces and not number:
+                    pieces.append((" ", None))
+                if piece is BREAK:
+                    pieces.append((" ", None))
+                else:
+                    pieces += escaped(piece, r"\|") if "|" in piece[0] else (piece,)
+        return pieces
+
+    def _title(self, block: int, place: Place, pieces: list[Piece]) -> None:
+        tag = self._layout.tags[place.title]
+        level = 0 if tag == "dt" else int(tag[1])
+        wording = "".join([text for text, mark in pieces if mark is None])
+        if not wording.strip(ANCHOR_SIGNS + LINE_BREAK):
+            wording = "".join([text for text, _ in pieces])
+        label = one_line(wording, MAX_HEADING_CHARS)
+        path, anchor = self._sections.enter(block, place.title, label, level)
+        if level:
+            line = [(" ", None) if piece is BREAK else piece for piece in pieces]
+            self._add("heading", block, place, [("#" * level + " ", None), *line], path, anchor)
+            self._blocks[-1] = self._blocks[-1]._replace(level=level)
+        else:
+            self._add("term", block, place, _in_lines(pieces, place.margin), path, anchor)
+
+    def _code(self, block: int, box: int, place: Place) -> None:
+        code = self._layout.runs[block][0][0].replace("\xa0", " ")
+        if code := scrub(code).strip("\n").rstrip():
+            fence = "`" * max(3, longest_backticks(code) + 1)
+            text = f"{fence}{language(self._layout.nodes[box])}\n{code}\n{fence}"
+            if place.margin:
+                text = text.replace("\n", "\n" + place.margin)
+            self._add("code", block, place, [(text, None)], *self._sections.at(block))
+
+    def _add(
+        self,
+        kind: BlockKind,
+        source: int,
+        place: Place,
+        pieces: list[Piece],
+        path: tuple[str, ...],
+        anchor: str,
+    ) -> None:
+        lead, gap = place.margin, "\n" if kind == "row" else "\n\n"
+        if place.nest:
+            lead, gap, starts_item = self._margins(place)
+            kind = "item" if starts_item and kind == "paragraph" else kind
+        self._nest = place.nest
+        if not self._blocks:
+            gap = ""
+        parts, marks = self._parts, self._marks
+        parts.append(gap + lead)
+        start = self.length + len(gap)
+        end = start + len(lead)
+        for text, mark in pieces:
+            parts.append(text)
+            if mark and text:
+                marks.append(Mark(mark, end, end + len(text)))
+            end += len(text)
+        self.length = end
+        self._blocks.append(Block(kind, start, end, path, anchor))
+        self.sources.append(source)
+
+    def _margins(self, place: Place) -> tuple[str, str, bool]:
+        """What starts a block's first line, what parts it from the last, and if it is an item."""
+        markers, layout = self._nesting.markers, self._layout
+        lead, starts_item = "", False
+        for box in place.nest:
+            if box in self._begun:
+                lead += indent(markers[box])
+            else:
+                self._begun.add(box)
+                lead += markers[box]
+                starts_item |= layout.tags[box] == "li"
+        follows_item = (
+            self._nest
+            and self._blocks[-1].kind == "item"
+            and layout.parents[self._nest[0]] == layout.parents[place.nest[0]]
+        )
+        return lead, "\n" if starts_item and follows_item else "\n\n", starts_item
 
 
-def _styled(text: str, style: int) -> str:
-    text = escape(text, quote=False)
-    if style == 0 or text.isspace():
-        return text
-    if style & blocks.RAISED and text.lstrip("-−").isdecimal():
-        text = f"^{text}"
-    if "*" in text and not style & blocks.CODE:
-        return text  # the marks of emphasis would run into it, as in `**kwargs`
-    for bit, tag in _STYLES.items():
-        if style & bit:
-            text = _wrapped(text, f"<{tag}>", f"</{tag}>")
-    return text
+def _in_lines(pieces: list[Piece], margin: str) -> list[Piece]:
+    if BREAK not in pieces and not _LOOKS_LIKE_MARKUP.match(pieces[0][0]):
+        return pieces
+    lines: list[Piece] = []
+    for before, piece in zip([BREAK, *pieces], pieces, strict=False):
+        if before is BREAK and piece[1] is None and _LOOKS_LIKE_MARKUP.match(piece[0]):
+            lines.append(ESCAPE)
+        lines.append((f"  \n{margin}", None) if piece is BREAK else piece)
+    return lines
 
 
-def _wrapped(text: str, opening: str, closing: str) -> str:
-    """Markdown's marks must touch their text, so white space moves outside them."""
-    core = text.strip()
-    before, _, after = text.partition(core) if core else (text, "", "")
-    return f"{before}{opening}{core}{closing}{after}"
-
-
-def _language(pre: LexborNode) -> str:
-    parent = pre.parent
-    for node in (pre.css_first("code"), pre, parent, parent and parent.parent):
-        if node is not None and node.is_element_node:
-            attrs = node.attrs
-            stated = attrs.sget("data-language") or attrs.sget("data-lang")
-            if match := _LANGUAGE.search(f"lang-{stated} {attrs.sget('class')}"):
-                return "" if match[1].lower() in _NO_LANGUAGE else match[1].lower()
-    return ""
+def write_page(
+    layout: Layout, keep: list[bool], skip: set[int], url: str, addresses: Addresses
+) -> tuple[Document, set[str]]:
+    """The kept blocks, with the others aside, and the addresses that the kept ones link to."""
+    kept, cut = Writer(layout, addresses), Writer(layout, addresses)
+    tables = data_tables(layout)
+    homes: list[tuple[Writer, int]] = []  # for each block: its text, and where its row starts
+    for block, wanted in enumerate(keep):
+        if block < len(homes):
+            continue
+        if rows := tables.get(block):  # a table with holes would misinform
+            writer = kept if any(keep[block : rows[-1][-1].blocks.stop]) else cut
+            writer.write_table(rows)
+            for row in rows:
+                homes += [(writer, row[0].blocks.start)] * (row[-1].blocks.stop - len(homes))
+        if block == len(homes):
+            writer = kept if wanted or block in skip else cut
+            homes.append((writer, block))
+            if block not in skip:
+                writer.write(block)
+    homes.append((kept, len(keep)))
+    anchors: dict[Writer, list[Anchor]] = {kept: [], cut: []}
+    for name, block in layout.anchors.items():
+        writer, first = homes[block]
+        anchors[writer].append(Anchor(name, writer.offset(first)))
+    document = replace(kept.document(url), anchors=tuple(anchors[kept]))
+    if cut.length:
+        aside = pack(replace(cut.document(url), anchors=anchors[cut]))
+        document = replace(document, aside=aside, places=tuple(map(kept.offset, cut.sources)))
+    return document, kept.inline.linked

@@ -13,8 +13,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from searchwell.extract.html.characters import visible
-from searchwell.extract.html.markdown import absolute
+from searchwell.extract.html.links import absolute
 from searchwell.text import one_line
 
 MAX_JSON_LD_CHARS = 1_000_000
@@ -116,7 +115,7 @@ def _first(*candidates: list[str] | None, limit: int = MAX_FIELD_CHARS) -> str:
 
 
 def _clean(text: str, limit: int) -> str:
-    return one_line(visible(unescape(one_line(text, 2 * limit))), limit)
+    return one_line(unescape(one_line(text, 2 * limit)), limit)
 
 
 def _title(

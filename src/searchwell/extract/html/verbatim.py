@@ -7,6 +7,8 @@ from selectolax.lexbor import LexborNode
 _EXTRAS = "button, style, script, .lineno, .linenos, .ln, .linenumber, .line-numbers-rows"
 _LINE_TAGS = ("div", "p", "li", "tr")
 _LINE_CLASS = re.compile(r"(?<![a-z])(?<!new-)line(?![\w-])")
+_LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bhighlight-(?:source-)?|\bbrush: ?)([\w+#-]{1,20})")
+_NO_LANGUAGE = frozenset({"default", "none", "text", "plain", "plaintext", "undefined"})
 
 
 def formula(math: LexborNode) -> str:
@@ -67,3 +69,14 @@ def _is_gutter(pre: LexborNode, text: str) -> bool:
     parent = pre.parent
     marked = f"{parent.attrs.sget('class')} {pre.attrs.sget('class')}" if parent else ""
     return "lineno" in marked or "gutter" in marked or "lntd" in marked
+
+
+def language(pre: LexborNode) -> str:
+    parent = pre.parent
+    for node in (pre.css_first("code"), pre, parent, parent and parent.parent):
+        if node is not None and node.is_element_node:
+            attrs = node.attrs
+            stated = attrs.sget("data-language") or attrs.sget("data-lang")
+            if match := _LANGUAGE.search(f"lang-{stated} {attrs.sget('class')}"):
+                return "" if match[1].lower() in _NO_LANGUAGE else match[1].lower()
+    return ""

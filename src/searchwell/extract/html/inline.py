@@ -1,0 +1,150 @@
+"""A block's runs of text as Markdown, with its links and emphasis."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from searchwell.document import MarkKind
+from searchwell.extract.html.blocks import CODE, EMPHASIS, LINE_BREAK, RAISED, STRONG, STRUCK, Run
+from searchwell.extract.html.links import Addresses
+from searchwell.text import one_line
+
+# A stretch of Markdown, and its kind if it is not wording.
+Piece = tuple[str, MarkKind | None]
+BREAK: Piece = (LINE_BREAK, None)
+ESCAPE: Piece = ("\\", "style")
+ANCHOR_SIGNS = " #¶§🔗\uf0c1"
+
+_SPACE: Piece = (" ", None)
+_LINK = 1 << 16  # beside the styles, among what is open
+_STRESS = STRONG | EMPHASIS
+_OPENINGS: dict[int, Piece] = {
+    _LINK: ("[", "link"),
+    STRUCK: ("~~", "style"),
+    STRONG: ("**", "style"),
+    EMPHASIS: ("*", "style"),
+}
+_PAIRED = sum(_OPENINGS)
+_CITATION = re.compile(r"\[[^\[\]]{1,30}\]")
+_NOTE_NUMBER = re.compile(r"\[\d{1,4}\]")
+_BACKTICKS = re.compile("`+")
+_UNSAFE_IN_TARGET = str.maketrans({"(": "%28", ")": "%29", " ": "%20"})
+
+
+def longest_backticks(text: str) -> int:
+    return max(map(len, _BACKTICKS.findall(text))) if "`" in text else 0
+
+
+class Inline:
+    def __init__(self, addresses: Addresses) -> None:
+        self._addresses = addresses
+        self._last_link: LexborNode | None = None
+        self.linked: set[str] = set()  # the addresses that it has written
+
+    def pieces(self, runs: list[Run], *, title: bool = False) -> list[Piece]:
+        """A `title`, which is a heading or a term, has no emphasis and no link to its own page."""
+        pieces: list[Piece] = []
+        opened: list[tuple[int, Piece]] = []  # each style or link, and what closes it
+        active, gap, link, target = 0, None, None, None
+        for text, own_link, style in _merged(runs, ~_STRESS if title else -1):
+            words = one_line(text)
+            if not words or (own_link is not None and not words.strip(ANCHOR_SIGNS)):
+                if text == LINE_BREAK:
+                    gap = BREAK
+                elif text[:1].isspace():
+                    gap = gap or _SPACE
+                continue
+            wanted = style & _PAIRED
+            if "*" in words and not style & CODE:
+                wanted &= ~_STRESS  # its marks would run into the text, as in `**kwargs`
+            citation = (style & RAISED or own_link) and self._citation(words, own_link, style)
+            stale = active & ~wanted & ~_LINK
+            if own_link is not link:
+                stale |= active & _LINK
+                link, target = own_link, None if citation else self._target(own_link, title=title)
+            while stale:
+                bit, closing = opened.pop()
+                pieces.append(closing)
+                active, stale = active & ~bit, stale & ~bit
+            if pieces and (gap or text[0].isspace()):
+                pieces.append(gap or _SPACE)
+            if fresh := (wanted | _LINK if target else wanted) & ~active:
+                active |= fresh
+                for bit, opening in _OPENINGS.items():
+                    if fresh & bit:
+                        pieces.append(opening)
+                        opened.append((bit, (f"]({target})", "link") if bit == _LINK else opening))
+            if citation:
+                pieces.append((citation, "citation"))
+            elif style or target:
+                pieces += _styled(words, style, in_link=bool(target))
+            else:
+                pieces.append((words, None))
+            gap = _SPACE if text[-1].isspace() else None
+        pieces += [closing for _, closing in reversed(opened)]
+        return pieces
+
+    def _target(self, link: LexborNode | None, *, title: bool) -> str | None:
+        # A card is one link around several blocks: its address is given once.
+        if link is None or link is self._last_link:
+            return None
+        self._last_link = link
+        url = self._addresses.of(link)
+        if url is None or (title and self._addresses.is_here(url)):
+            return None
+        self.linked.add(url)
+        is_safe = " " not in url and url.count("(") == url.count(")")
+        return url if is_safe else url.translate(_UNSAFE_IN_TARGET)
+
+    def _citation(self, words: str, link: LexborNode | None, style: int) -> str:
+        """`[12]`, if this points to a note. A note on the same page needs no address."""
+        if not (_NOTE_NUMBER.fullmatch(words) or style & RAISED):
+            return ""
+        url = None if link is None else self._addresses.of(link)
+        is_here = url is not None and self._addresses.is_here(url)
+        if is_here and len(words) <= 4 and words.isalnum():
+            words = f"[{words}]"
+        if not _CITATION.fullmatch(words):
+            return ""
+        if is_here and style & RAISED:
+            return words
+        target = self._target(link, title=False)
+        return f"[{words}]({target})" if target else words
+
+
+def _merged(runs: list[Run], allowed: int) -> list[Run]:
+    """Neighbours that look alike, as one."""
+    merged: list[Run] = []
+    parts: list[str] = []
+    last_link, last_style = None, 0
+    for text, link, style in runs:
+        style &= allowed
+        if style & CODE:  # emphasis may go around code, but does not start inside it
+            style &= last_style | ~_STRESS
+        if parts and (
+            link is not last_link or style != last_style or LINE_BREAK in (text, parts[-1])
+        ):
+            merged.append(("".join(parts), last_link, last_style))
+            parts = []
+        parts.append(text)
+        last_link, last_style = link, style
+    merged.append(("".join(parts), last_link, last_style))
+    return merged
+
+
+def _styled(words: str, style: int, *, in_link: bool) -> list[Piece]:
+    if style & RAISED and words.lstrip("-−").isdecimal():
+        words = f"^{words}"
+    if style & CODE:
+        ticks = "`" * (longest_backticks(words) + 1)
+        pad = " " * ("`" in (words[0], words[-1]))
+        return [(ticks + pad, "style"), (words, None), (pad + ticks, "style")]
+    if in_link and words.count("[") != words.count("]"):
+        return escaped((words, None), r"[\[\]]")
+    return [(words, None)]
+
+
+def escaped(piece: Piece, signs: str) -> list[Piece]:
+    """With a backslash before each match of the pattern `signs`."""
+    first, *rest = re.split(f"(?={signs})", piece[0])
+    return [(first, piece[1]), *(each for part in rest for each in (ESCAPE, (part, piece[1])))]

@@ -1,0 +1,85 @@
+"""The headings and terms that each block stands under, and the fragment that leads to it."""
+
+from typing import NamedTuple
+
+from searchwell.extract.html.blocks import Layout
+
+MAX_ANCHOR_CHARS = 200
+MAX_PATH = 12
+
+_TERM_LEVEL = 7
+_SELF_CONTAINED = frozenset({"article", "aside", "dialog", "footer", "main", "nav"})
+
+
+class _Section(NamedTuple):
+    path: tuple[str, ...]
+    anchor: str
+    level: int
+    end: int  # the first block that cannot lie in it
+
+
+class Sections:
+    """Takes blocks in the page's order."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._open = [_Section((), "", 0, len(layout.texts))]
+        self._last_term = -2
+        self._names: dict[int, list[str]] = {}
+        for name, block in layout.anchors.items():
+            if len(name) <= MAX_ANCHOR_CHARS and name.isprintable() and " " not in name:
+                self._names.setdefault(block, []).append(name)
+
+    def enter(self, block: int, box: int, text: str, level: int) -> tuple[tuple[str, ...], str]:
+        """Start the section of a heading or, with no level, of a term. Gives what `at` gives."""
+        layout, sections = self._layout, self._open
+        self._leave_ended(block)
+        anchor = self._own_anchor(block, box)
+        holder = layout.parents[box]
+        if level:
+            while holder and layout.tags[holder] not in _SELF_CONTAINED:
+                holder = layout.parents[holder]
+            while sections[-1].level >= level:
+                sections.pop()
+        else:
+            level = _TERM_LEVEL + holder  # a list inside another has a later box
+            if self._last_term == block - 1:  # another name for the same thing
+                anchor = anchor or sections[-1].anchor
+            while sections[-1].level >= level:
+                sections.pop()
+            self._last_term = block
+        outer = sections[-1]
+        path, anchor = (*outer.path[: MAX_PATH - 1], text), anchor or outer.anchor
+        sections.append(_Section(path, anchor, level, min(layout.ends[holder], outer.end)))
+        return path, anchor
+
+    def at(self, block: int) -> tuple[tuple[str, ...], str]:
+        """The path and the anchor. Most ids in running text are made by tools, so only a named
+        target outranks the section's."""
+        self._leave_ended(block)
+        section = self._open[-1]
+        for name in self._names.get(block, ()):
+            if name in self._layout.targets:
+                section = self._open[-1] = section._replace(anchor=name)
+                break
+        return section.path, section.anchor
+
+    def _leave_ended(self, block: int) -> None:
+        while self._open[-1].end <= block:
+            self._open.pop()
+
+    def _own_anchor(self, block: int, box: int) -> str:
+        """The one that its permalink names, or its own id, or the nearest around or in it."""
+        layout = self._layout
+        names = self._names.get(block)
+        if not names:
+            return ""
+        if len(names) > 1:
+            links = (link for _, link, _ in layout.runs[block] if link is not None)
+            wanted = [link.attrs.sget("href").removeprefix("#") for link in links]
+            wanted.append(layout.nodes[box].id or "")
+            wanted += [node.id or "" for node in layout.nodes[box].css("[id]")[:1]]
+            while box and layout.starts[box := layout.parents[box]] == block:
+                wanted.append(layout.nodes[box].id or "")
+            return next((name for name in wanted if name in names), names[0])
+        return names[0]
