@@ -1,11 +1,14 @@
 """Typed values over a store. A failing store costs the cache, never the call."""
 
+import asyncio
 import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 from pydantic import TypeAdapter
 
@@ -21,6 +24,10 @@ log = logging.getLogger(__name__)
 
 FORMAT = 2
 _WARN_EVERY_SECONDS = 60
+# By namespace, since rate limits are under `searchwell:1:` too.
+_OLD_PREFIXES = ("searchwell:1:fetch:", "searchwell:1:search:", "searchwell:1:robots:")
+_SWEEP_SECONDS = 1
+_swept = WeakSet[Store]()
 
 
 class Cache(Generic[T]):
@@ -63,6 +70,7 @@ class Cache(Generic[T]):
         return await self._flights.share((key, variant), make_and_keep)
 
     async def clear(self) -> int:
+        await _sweep(self._store)
         return await self._store.clear(self._prefix)
 
     async def usage(self) -> Usage:
@@ -86,6 +94,7 @@ class Cache(Generic[T]):
         if ttl := self._ttl(value):
             try:
                 await self._store.set(key, self._codec[0](value), ttl)
+                await _sweep(self._store)
             except StoreError as error:
                 self._warn(error)
 
@@ -93,3 +102,13 @@ class Cache(Generic[T]):
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + _WARN_EVERY_SECONDS
             log.warning("cache unavailable", extra={"error": error.in_full()})
+
+
+async def _sweep(store: Store) -> None:
+    """Remove entries of older formats, once. Any that it misses still expire."""
+    if store not in _swept:
+        _swept.add(store)
+        with suppress(StoreError, TimeoutError):
+            async with asyncio.timeout(_SWEEP_SECONDS):
+                for prefix in _OLD_PREFIXES:
+                    await store.clear(prefix)
