@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from searchwell import urls
 from searchwell.read.sources.llms import source
-from searchwell.read.sources.llms.sections import Index
+from searchwell.extract.llms import Index
 from tests.support.web import Response, article, redirect
 
 ORIGIN = "https://docs.example"

@@ -47,7 +47,7 @@ async def test_old_entries_go_from_valkey_and_rate_limits_stay(data, connect, si
         db.mset(entries(data) | {"searchwell:1:limit:ann": b"1"})
         async with connect(VALKEY_URL=url) as agent:
             await agent.call("fetch_url", url=site.url)
-        assert old(key.decode() for key in db.keys()) == ["limit"]
+        assert old(key.decode() for key in db.keys("*")) == ["limit"]
         assert b"2026-12-29T11:21:06.035Z" in db.get("domain:127.0.0.1")
 
 

@@ -45,7 +45,11 @@ class Section:
         text = file.read(self.end - self.start).decode(errors="replace").replace("\r\n", "\n")
         if self.in_front_matter and (rest := _REST_OF_FRONT_MATTER.match(text)):
             text = text[rest.end() :]
-        return self.title, text.strip().removesuffix("\n---").rstrip()
+        text = text.strip().removesuffix("\n---").rstrip()
+        first, _, rest_of_text = text.partition("\n")
+        if first.startswith("# ") and self.title in ("", first[2:].strip()):
+            return first[2:].strip(), rest_of_text.strip()
+        return self.title, text
 
 
 @dataclass(frozen=True, slots=True)

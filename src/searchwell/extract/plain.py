@@ -34,11 +34,7 @@ def from_markdown(document: Document, cap: int) -> Document:
 
 def with_rendering(ours: Document, job: Job) -> Document:
     """A source's own Markdown of the page, where that says much more than we found."""
-    text, title = _lines(job.markdown).strip(), ours.title
-    heading, rest = markdown.split_title(text)
-    if not job.payload.body and rest and job.title in ("", heading):
-        text, title = rest, heading
-    bare = replace(ours, text=text, title=title, capped_at=None, aside=b"", places=())
+    bare = replace(ours, text=job.markdown.strip(), aside=b"", places=())
     theirs = from_markdown(bare, job.max_chars)
     if ours.text.strip() and _prose(theirs) <= _prose(ours) * _MUCH_MORE:
         return ours

@@ -9,11 +9,11 @@ from typing import IO
 
 from searchwell.errors import BadStatus, SearchwellError, Unavailable
 from searchwell.extract.extractor import Extractor
+from searchwell.extract.llms import Index
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
 from searchwell.read.records import Records
 from searchwell.read.source import Copy, Request, has_query
-from searchwell.read.sources.llms.sections import Index
 from searchwell.read.sources.llms.shelf import Shelf
 from searchwell.store.flights import Flight
 from searchwell.urls import Url
