@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from searchwell import urls
-from searchwell.read.sources.llms import source
 from searchwell.extract.llms import Index
+from searchwell.read.sources.llms import source
 from tests.support.web import Response, article, redirect
 
 ORIGIN = "https://docs.example"
