@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from searchwell.policy.redaction import Redactor
-from searchwell.tools.guard import Guard
+from searchwell.policy.secrets import SecretScreen
 
 
 def texts(folder):
@@ -22,7 +22,10 @@ def texts(folder):
 
 
 def main():
-    inputs, guard = list(texts(Path(sys.argv[1]))), Guard("redact", Redactor(["own-secret-1"]))
+    inputs, guard = (
+        list(texts(Path(sys.argv[1]))),
+        SecretScreen("redact", Redactor(["own-secret-1"])),
+    )
     began = time.process_time()
     alarms = [text for text in inputs if guard.screen({"query": text})[1]]
     each = (time.process_time() - began) * 1000 / len(inputs)

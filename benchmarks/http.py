@@ -14,7 +14,7 @@ from searchwell.call import Call
 from searchwell.cli.running import run
 from searchwell.server.listener import listen
 from searchwell.server.protocol import mcp_server
-from searchwell.tools.catalogue import offered
+from searchwell.tools.toolbox import Toolbox
 from tests.support.http import serving
 from tests.support.web import article
 
@@ -22,12 +22,11 @@ ROUNDS, CALLS, SESSIONS = 15, 400, 1000  # short turns, so that drift hits both 
 BARE = [sys.executable, "-m", "benchmarks.http", "bare"]
 
 
-async def serve_bare(app):
+async def serve_bare(web):
     """The same tools on the same listener, with nothing in front of the SDK."""
-    toolbox = app.toolbox(offered(app.core, app.settings), fenced=True)
-    manager = StreamableHTTPSessionManager(mcp_server("bare", toolbox, lambda _: Call()))
+    manager = StreamableHTTPSessionManager(mcp_server("bare", Toolbox(web), lambda _: Call()))
     async with manager.run():
-        await listen(manager.handle_request, app.settings)
+        await listen(manager.handle_request, web.runtime.settings)
 
 
 async def cpu_ms_each(server, url):

@@ -7,12 +7,12 @@ from hypothesis import settings as hypothesis_settings
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from searchwell.app import open_app
+from searchwell import Searchwell
 from searchwell.call import Call
 from searchwell.server.protocol import mcp_server
 from searchwell.settings import Settings, load
 from searchwell.settings.profiles import PROFILES
-from searchwell.tools.catalogue import offered
+from searchwell.tools.toolbox import Toolbox
 from tests.support.agent import Agent, found, resolver_of
 from tests.support.programs import command
 from tests.support.web import Web
@@ -95,12 +95,24 @@ def connect(environment):
     @asynccontextmanager
     async def connected(names=None, resolver=None, **overrides):
         settings = load(environment(**overrides))
-        async with open_app(settings, resolver=resolver or resolver_of(names or {})) as app:
-            toolbox = app.toolbox(offered(app.core, settings), fenced=True)
-            async with Client(mcp_server("test", toolbox, lambda _: Call())) as client:
-                yield Agent(client, app)
+        resolver = resolver or resolver_of(names or {})
+        async with (
+            Searchwell.hosting(settings, serving=True, resolver=resolver) as web,
+            Client(mcp_server("test", Toolbox(web), lambda _: Call())) as client,
+        ):
+            yield Agent(client, web)
 
     return connected
+
+
+@pytest.fixture
+def library(environment):
+    """The public class, as a program makes it. Keywords go over the test's own settings."""
+
+    def make(**keywords):
+        return Searchwell(**{k.lower(): v for k, v in environment().items()} | keywords)
+
+    return make
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ class Call:
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     deadline: float = float("inf")  # on time.monotonic()
     hosts: set[str] = field(default_factory=set)
+    redacted: dict[str, None] = field(default_factory=dict)  # kinds of secret taken out
     trace_id: str = ""
     waiters: list["Call"] = field(default_factory=list)  # for whom shared work is done
 

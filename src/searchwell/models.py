@@ -34,6 +34,7 @@ class Findings:
     answers: tuple[Result, ...] = ()  # direct answers and infoboxes; `url` may be empty
     notes: tuple[str, ...] = ()  # one line each, shown under the results
     failed_engines: str = ""  # names and reasons
+    source: str = ""  # the address of the backend that answered
 
 
 @dataclass(frozen=True, slots=True)

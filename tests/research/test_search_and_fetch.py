@@ -3,7 +3,9 @@ import threading
 
 import pytest
 
+from searchwell.keys import PublicKey
 from searchwell.research import gathering
+from searchwell.tools.fence import verify_fences
 from tests.support.agent import found, hit
 from tests.support.web import Response, article
 
@@ -67,3 +69,12 @@ async def test_a_passage_offset_is_a_start_index(agent, site):
     onward = await agent.call("fetch_url", **asked, start_index=LONG.index(ANSWER))
     assert onward.partition("\n\n")[2].startswith(ANSWER)
     assert len(site.seen("/1")) == 1
+
+
+async def test_each_page_is_signed_under_its_own_address(agent, site, searxng):
+    site["/1"] = Response("", 404)
+    reply = await agent.raw("search_and_fetch", query="x", fetch_count=2)
+    signed = verify_fences(reply, PublicKey(agent.web.runtime.key.public))
+    sources = [re.search('source="(.*?)"', attributes)[1] for attributes in signed]
+    assert sources == [searxng.url, *(f"{site.url}/{n}" for n in (1, 2, 3))]
+    assert reply.count("Security fence protocol") == 1

@@ -81,7 +81,7 @@ async def test_metrics_count_calls_and_pass_promtool(serve, site, searxng):
 
 async def test_domains_past_the_bound_share_one_series(agent):
     metrics = Metrics(sessions=int, calls=int)
-    agent.app.telemetry.sinks[:] = [metrics]
+    agent.web.runtime.telemetry.sinks[:] = [metrics]
     for number in range(MAX_DOMAINS + 3):  # this agent's DNS knows no name
         await agent.error("fetch_url", url=f"https://site{number}.example/")
     errors = dict(re.findall(r'domain="(.*)",outcome="error"} (.*)', metrics.render().decode()))

@@ -67,7 +67,7 @@ async def test_a_caller_who_joins_slow_work_has_its_own_deadline(connect, site, 
                 hosts.append(event.call.hosts)
 
     async with connect(TOOL_TIMEOUT_SECONDS=4) as agent:
-        agent.app.telemetry.sinks.append(Hosts())
+        agent.web.runtime.telemetry.sinks.append(Hosts())
         first = asyncio.create_task(agent.error(tool, **arguments))
         await asyncio.sleep(2.8)
         second = asyncio.create_task(agent.call(tool, **arguments))

@@ -4,16 +4,16 @@ import html
 import re
 from ipaddress import ip_address
 
-_FENCE = re.compile(r"<sec:fence [^>]*>\n(.*)\n</sec:fence>\n", re.DOTALL)
+_FENCE = re.compile(r"<sec:fence [^>]*>\n(.*?)\n</sec:fence>\n", re.DOTALL)
 
 
 def unfenced(text):
-    return html.unescape(found[1]) if (found := _FENCE.search(text)) else text
+    return html.unescape("\n\n".join(found)) if (found := _FENCE.findall(text)) else text
 
 
 class Agent:
-    def __init__(self, client, app=None):
-        self.client, self.app = client, app
+    def __init__(self, client, web=None):
+        self.client, self.web = client, web
 
     async def raw(self, tool, **arguments):
         result = await self.client.call_tool(tool, arguments)
@@ -21,7 +21,7 @@ class Agent:
         return result.content[0].text
 
     async def call(self, tool, **arguments):
-        """The text inside the fence, of a call that must succeed."""
+        """The text inside the fences, of a call that must succeed."""
         return unfenced(await self.raw(tool, **arguments))
 
     async def error(self, tool, **arguments):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from searchwell.app import open_library
+from searchwell.core.parts import open_library
 from searchwell.errors import BadSetting, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import signing_key

@@ -6,8 +6,8 @@ import sys
 import click
 from pydantic_core import to_jsonable_python
 
+from searchwell.core.guard import Reply
 from searchwell.text import scrub
-from searchwell.tools.tool import Answer
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
@@ -16,13 +16,13 @@ def show_json(value: object) -> None:
     click.echo(json.dumps(to_jsonable_python(value, bytes_mode="base64"), indent=2))
 
 
-def show(answer: Answer, *, as_json: bool) -> None:
+def show(reply: Reply, *, as_json: bool) -> None:
     if as_json:
-        show_json(answer.value)
+        show_json(reply.value)
     elif sys.stdout.isatty():
-        _show_styled(scrub(answer.text))
+        _show_styled(scrub(reply.text))
     else:
-        click.echo(scrub(answer.text))
+        click.echo(scrub(reply.text))
 
 
 def _show_styled(text: str) -> None:

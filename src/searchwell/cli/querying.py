@@ -1,19 +1,21 @@
 """What `search` and `ask` share. Most options are tool arguments, and are checked as such."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from searchwell.app import App
 from searchwell.cli.output import json_option, show
-from searchwell.cli.running import call, run
+from searchwell.cli.running import respond, run
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import A, Operation, Reply
 from searchwell.local.library import Library
 from searchwell.text import one_line
-from searchwell.tools.core import Core
-from searchwell.tools.tool import Answer, Tool
+from searchwell.tools.search import fitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,7 +45,8 @@ def query_options(function: F) -> F:
 
 
 def query(
-    make: Callable[[Core], Tool[Any]],
+    operation: Operation[A],
+    answer: Callable[[Searchwell, A], Awaitable[Reply]],
     *,
     words: tuple[str, ...],
     sources: tuple[Path, ...],
@@ -53,11 +56,13 @@ def query(
     arguments = {k: ",".join(v) if isinstance(v, tuple) else v for k, v in options.items()}
     only = {"local_sources": sources, "search_backend": "local", "kiwix_url": None}
 
-    async def work(app: App) -> Answer:
-        category = (arguments["category"] or "").strip().lower()
-        if app.library and app.core.searcher.backends.is_local([category]):
-            await index(app.library)
-        return await call(app, make(app.core), {"query": " ".join(words), **arguments})
+    async def work(web: Searchwell) -> Reply:
+        runtime, category = web.runtime, (arguments["category"] or "").strip().lower()
+        if runtime.library and runtime.backends.is_local([category]):
+            await index(runtime.library)
+        offered = replace(operation, arguments=fitted(operation.arguments, runtime))
+        given = {"query": " ".join(words), **arguments}
+        return await respond(web, offered, given, partial(answer, web))
 
     show(run(work, overrides=only if sources else None), as_json=as_json)
 

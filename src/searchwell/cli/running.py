@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -10,17 +11,17 @@ from typing import Any, TypeVar
 
 import click
 
-from searchwell.app import App, open_app
 from searchwell.call import Call
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import A, Operation, Reply
 from searchwell.errors import SearchwellError
 from searchwell.policy.redaction import Redactor
 from searchwell.settings import Settings, load
 from searchwell.telemetry import logs
 from searchwell.text import scrub
-from searchwell.tools.core import Core
-from searchwell.tools.tool import Answer, Tool
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -43,19 +44,20 @@ def configured(overrides: Mapping[str, Any] | None = None) -> Settings:
 
 
 def run(
-    work: Callable[[App], Awaitable[T]],
+    work: Callable[[Searchwell], Awaitable[T]],
     *,
     serving: bool = False,
     overrides: Mapping[str, Any] | None = None,
 ) -> T:
     settings = configured(overrides)
+    _warn_of_wider_reach(settings)
 
     async def main() -> T:
-        async with open_app(settings, serving=serving) as app:
-            # The app's redactor learns more secrets than the settings hold: the bearer tokens.
-            logs.configure(settings.log_level, settings.log_format, app.telemetry.redactor)
-            result = await work(app)
-            if not serving and (advice := app.core.ranker.advice()):
+        async with Searchwell.hosting(settings, serving=serving) as web:
+            # The core's redactor learns more secrets than the settings hold: the bearer tokens.
+            logs.configure(settings.log_level, settings.log_format, web.runtime.telemetry.redactor)
+            result = await work(web)
+            if not serving and (advice := web.runtime.ranker.advice()):
                 click.echo(advice, err=True)
             return result
 
@@ -63,16 +65,31 @@ def run(
         return runner.run(main())
 
 
-async def call(app: App, tool: Tool[Any], arguments: Mapping[str, Any]) -> Answer:
-    """The path that an MCP call takes, less the fence."""
-    reply = await app.toolbox([tool], fenced=False).invoke(tool.name, arguments, Call("cli"))
-    if reply.answer is None:
+async def respond(
+    web: Searchwell,
+    operation: Operation[A],
+    given: Mapping[str, Any],
+    answer: Callable[[A], Awaitable[Reply]],
+) -> Reply:
+    """A failure ends the command."""
+    reply = await web.runtime.guard.respond(Call("cli"), operation, given, answer)
+    if reply.error:
         raise click.ClickException(reply.text)
-    return reply.answer
+    return reply
 
 
-def call_tool(make: Callable[[Core], Tool[Any]], arguments: Mapping[str, Any]) -> Answer:
-    return run(lambda app: call(app, make(app.core), arguments))
+def _warn_of_wider_reach(settings: Settings) -> None:
+    hosts, cidrs = settings.fetch_allowed_hosts, settings.fetch_allowed_cidrs
+    if hosts or cidrs:
+        log.warning(
+            "pages may be read from non-public addresses",
+            extra={"FETCH_ALLOWED_HOSTS": hosts, "FETCH_ALLOWED_CIDRS": [*map(str, cidrs)]},
+        )
+    if settings.fetch_proxy:
+        log.warning(
+            "pages go through FETCH_PROXY: URLs and the addresses that resolve here are checked, "
+            "and the rest is the proxy's job"
+        )
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

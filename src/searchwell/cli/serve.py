@@ -4,7 +4,7 @@ import gc
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from searchwell.app import App
+    from searchwell.core.client import Searchwell
 
 
 def serve() -> None:
@@ -15,11 +15,11 @@ def serve() -> None:
     run(_serve, serving=True)
 
 
-async def _serve(app: "App") -> None:
-    if app.settings.mcp_port:
+async def _serve(web: "Searchwell") -> None:
+    if web.runtime.settings.mcp_port:
         from searchwell.server.http import serve_http as serve_on
     else:
         from searchwell.server.stdio import serve_stdio as serve_on
     gc.freeze()
     gc.enable()
-    await serve_on(app)
+    await serve_on(web)

@@ -12,6 +12,7 @@ from searchwell.urls import mask_credentials
 MASK = "[redacted]"
 _OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
+_BROKEN_WORD = re.compile(r"[^ &?#]+")
 _PIECE = re.compile(r"[^\s&?#/]+")
 # A token may hold any character, so it is looked for between wider and narrower delimiters.
 _LONG_WORDS = [
@@ -38,6 +39,11 @@ class Redactor:
             for piece in _PIECE.finditer(text):
                 if (decoded := unquote_plus(piece[0])) != piece[0]:
                     found += (Secret(*piece.span(), hidden.kind) for hidden in self._find(decoded))
+        if not text.isprintable():  # a URL's parser, or our own cleaning, would join the pieces
+            for word in _BROKEN_WORD.finditer(text):
+                if not word[0].isprintable():
+                    whole = unquote_plus("".join(filter(str.isprintable, word[0])))
+                    found += (Secret(*word.span(), hidden.kind) for hidden in self._find(whole))
         return sorted(found)
 
     def _find(self, text: str) -> Iterator[Secret]:

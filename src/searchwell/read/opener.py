@@ -1,15 +1,22 @@
-"""Opens any address that a result can have: a web page, or an indexed file."""
+"""Opens a web page, an indexed file, or a file that the program itself names."""
+
+import asyncio
+import mimetypes
+from pathlib import Path
 
 from searchwell.document import Document
-from searchwell.errors import Refused
+from searchwell.errors import BadArgument, Refused
+from searchwell.extract.extractor import Extractor
 from searchwell.local.folder import SCHEME
 from searchwell.local.library import Library
+from searchwell.models import Payload
 from searchwell.read.reader import Reader
 
 
 class Opener:
-    def __init__(self, web: Reader, library: Library | None) -> None:
+    def __init__(self, web: Reader, library: Library | None, extractor: Extractor) -> None:
         self.cache, self._web, self._library = web.cache, web, library
+        self._extractor = extractor
 
     async def read(
         self,
@@ -26,3 +33,20 @@ class Opener:
         if self._library is None:
             raise Refused("This server has no LOCAL_SOURCES. Pass a web address.")
         return await self._library.open(address)
+
+    async def read_file(self, path: Path) -> Document:
+        return await self._extractor.extract(await asyncio.to_thread(self._payload, path))
+
+    def _payload(self, path: Path) -> Payload:
+        label, address = mimetypes.guess_type(path)[0] or "", path.absolute().as_uri()
+        limit = self._extractor.limit_for(label, address)
+        try:
+            with path.open("rb") as file:
+                body = file.read(limit.bytes + 1)
+        except OSError as error:
+            raise BadArgument(
+                f"Cannot read {path}: {error.strerror}. Pass a file's path, or a URL with https://."
+            ) from error
+        if len(body) > limit.bytes:
+            raise limit.exceeded()
+        return Payload(address, body, label)

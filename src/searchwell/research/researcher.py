@@ -3,15 +3,15 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
 from searchwell.call import current_call, time_left
 from searchwell.errors import Unavailable
-from searchwell.models import Findings
-from searchwell.rank.passages import render
+from searchwell.models import Findings, Result
+from searchwell.rank.passages import Passage, render
 from searchwell.rank.ranker import Ranker
 from searchwell.read.opener import Opener
 from searchwell.research.gathering import Page, Skipped, gather
@@ -34,6 +34,14 @@ class Research:
     summary: Summary | None = None
     no_summary_because: str = ""
 
+    @property
+    def results(self) -> tuple[Result, ...]:
+        return self.findings.results
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [passage for reading in self.readings for passage in reading.passages]
+
 
 class Researcher:
     def __init__(
@@ -42,20 +50,28 @@ class Researcher:
         self._searcher, self._reader, self._ranker = searcher, reader, ranker
         self.ollama = ollama
 
-    async def research(self, request: SearchRequest, *, wanted: int, max_chars: int) -> Research:
-        found, pages, skipped = await self._gather(request, wanted, for_summary=False)
-        shares = _shares([len(page.document.text) for page in pages], max_chars)
-        return Research(found, await self._readings(request, pages, shares), tuple(skipped))
-
-    async def summarise(self, request: SearchRequest, *, wanted: int, page_chars: int) -> Research:
-        async with _reporting_progress():
-            found, pages, skipped = await self._gather(request, wanted, self.ollama is not None)
-            readings = await self._readings(request, pages, [page_chars] * len(pages))
+    async def research(
+        self,
+        request: SearchRequest,
+        *,
+        wanted: int,
+        max_chars: int,
+        page_chars: int,
+        summarize: bool,
+    ) -> Research:
+        model = self.ollama if summarize else None
+        async with _reporting_progress() if summarize else nullcontext():
+            found, pages, skipped = await self._gather(request, wanted, model is not None)
+            lengths = [len(page.document.text) for page in pages]
+            shares = [page_chars] * len(pages) if page_chars else _shares(lengths, max_chars)
+            readings = await self._readings(request, pages, shares)
             done = Research(found, readings, tuple(skipped))
-            if self.ollama is None or not pages:
-                return replace(done, no_summary_because="OLLAMA_URL is not set." if pages else "")
+            if not (summarize and pages):
+                return done
+            if model is None:
+                return replace(done, no_summary_because="OLLAMA_URL is not set.")
             try:
-                return replace(done, summary=await self._ask(self.ollama, request, pages, readings))
+                return replace(done, summary=await self._ask(model, request, pages, readings))
             except Unavailable as error:
                 log.warning("summary failed", extra={"error": error.in_full()})
                 return replace(done, no_summary_because=error.in_full())
@@ -85,6 +101,7 @@ class Researcher:
                 len(document.text),
                 whole=len(document.text) <= share,
                 notes=document.remarks(),
+                passages=tuple(passages),
             )
 
         return tuple(await asyncio.gather(*map(reading, pages, shares)))

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from searchwell.call import time_left
 from searchwell.errors import Unavailable
+from searchwell.rank.passages import Passage
 from searchwell.research.citations import Citation, same_page, supported
 from searchwell.services.ollama import Ollama
 from searchwell.telemetry.observe import observe
@@ -50,6 +51,7 @@ class Reading:
     total_chars: int
     whole: bool
     notes: tuple[str, ...] = ()
+    passages: tuple[Passage, ...] = ()  # what `text` shows
 
 
 @dataclass(frozen=True, slots=True)

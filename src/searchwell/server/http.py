@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from collections.abc import Set
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
@@ -10,11 +9,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.responses import Response
 
-from searchwell.app import App
 from searchwell.call import Call
+from searchwell.core.client import Searchwell
+from searchwell.core.parts import Runtime
 from searchwell.errors import SearchwellError
-from searchwell.server import browsers, listener, openwebui
-from searchwell.server.capacity import Capacity
+from searchwell.server import browsers, listener
+from searchwell.server.apis import openwebui
 from searchwell.server.gate import Gate
 from searchwell.server.health import Health
 from searchwell.server.protocol import Context, mcp_server
@@ -26,19 +26,18 @@ from searchwell.server.tokens import Tokens
 from searchwell.settings import Settings
 from searchwell.settings.banner import banner
 from searchwell.telemetry.prometheus import CONTENT_TYPE, Metrics
-from searchwell.tools.catalogue import offered
+from searchwell.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from searchwell.server.oauth import OAuth
 
 
-async def serve_http(app: App) -> None:
-    settings = app.settings
+async def serve_http(web: Searchwell) -> None:
+    runtime = web.runtime
+    settings, capacity = runtime.settings, runtime.guard.capacity
     tokens, oauth, limit = Tokens(settings), _oauth(settings), RateLimit(settings)
-    app.telemetry.redactor.also_secret(tokens.knows)
-    capacity = Capacity(settings.mcp_max_calls)
-    tools = offered(app.core, settings)
-    toolbox = app.toolbox([capacity.bound(tool) for tool in tools], fenced=True)
+    runtime.telemetry.redactor.also_secret(tokens.knows)
+    toolbox = Toolbox(web)
     manager = StreamableHTTPSessionManager(
         mcp_server(settings.profile.server_name, toolbox, _caller),
         stateless=settings.mcp_stateless,
@@ -48,11 +47,14 @@ async def serve_http(app: App) -> None:
     )
     sessions = Sessions(manager, settings)
     metrics = Metrics(sessions=sessions.__len__, calls=lambda: capacity.under_way)
-    app.telemetry.sinks.append(metrics)
-    routes = _operations(app, metrics) | _openwebui(app, capacity, {tool.kind for tool in tools})
+    runtime.telemetry.sinks.append(metrics)
+    routes = _operations(runtime, metrics)
+    routes |= openwebui.routes(web, {tool.kind for tool in toolbox.tools.values()})
     if oauth:
         routes[oauth.PATH] = Route(endpoint(oauth.metadata), "open")
-    router = Router(Gate(tokens, oauth, limit, metrics, app.telemetry.redactor), routes, sessions)
+    router = Router(
+        Gate(tokens, oauth, limit, metrics, runtime.telemetry.redactor), routes, sessions
+    )
 
     facts = {
         "mode": "streamable-http",
@@ -62,7 +64,7 @@ async def serve_http(app: App) -> None:
         "rate limit": limit.describe(),
         "tools": ", ".join(toolbox.tools),
     }
-    print(banner(settings, facts | app.facts()), file=sys.stderr)
+    print(banner(settings, facts | runtime.facts()), file=sys.stderr)
     try:
         async with aclosing(limit), manager.run(), asyncio.TaskGroup() as group:
             chores = [sessions.janitor(), *([oauth.keep_fresh()] if oauth else [])]
@@ -89,28 +91,18 @@ def _oauth(settings: Settings) -> "OAuth | None":
     )
 
 
-def _operations(app: App, metrics: Metrics) -> dict[str, Route]:
+def _operations(runtime: Runtime, metrics: Metrics) -> dict[str, Route]:
     async def public_key(_: Request) -> Response:
-        key = {"publicKey": app.key.public, "fingerprint": app.key.fingerprint}
+        key = {"publicKey": runtime.key.public, "fingerprint": runtime.key.fingerprint}
         return json_reply({"version": "1.0", "algorithm": "Ed25519", **key})
 
     async def series(_: Request) -> Response:
         return Response(metrics.render(), media_type=CONTENT_TYPE)
 
     return {
-        "/health": Route(endpoint(Health(app.core.searcher.backends.searxng).answer), "open"),
+        "/health": Route(endpoint(Health(runtime.backends.searxng).answer), "open"),
         "/fence/public-key": Route(endpoint(public_key), "open"),
         "/metrics": Route(endpoint(series), "token"),
-    }
-
-
-def _openwebui(app: App, capacity: Capacity, kinds: Set[str]) -> dict[str, Route]:
-    """It may do only the `kinds` of thing that the MCP tools do."""
-    tools = [capacity.bound(tool) for tool in openwebui.tools(app.core) if tool.kind in kinds]
-    chat = openwebui.OpenWebUI(app.toolbox(tools, fenced=False))
-    return {
-        "/openwebui/search": Route(endpoint(chat.search), "limited", ("POST",)),
-        "/openwebui/load": Route(endpoint(chat.load), "limited", ("POST",)),
     }
 
 

@@ -10,8 +10,9 @@ from mcp.server.lowlevel import Server
 
 from searchwell import __version__
 from searchwell.call import Call
+from searchwell.core.guard import Reply
 from searchwell.tools.tool import Tool
-from searchwell.tools.toolbox import Reply, Toolbox
+from searchwell.tools.toolbox import Toolbox
 
 Context = ServerRequestContext[Any, Any]
 
@@ -58,7 +59,7 @@ def _described(tool: Tool[Any]) -> types.Tool:
 
 
 def _block(reply: Reply) -> types.TextContent | types.ImageContent:
-    if reply.answer and (image := reply.answer.image):
+    if image := reply.image:
         data = base64.b64encode(image.data).decode()
         return types.ImageContent(type="image", data=data, mime_type=image.mime_type)
     return types.TextContent(type="text", text=reply.text)

@@ -4,19 +4,19 @@ import sys
 
 from mcp.server.stdio import stdio_server
 
-from searchwell.app import App
 from searchwell.call import Call
+from searchwell.core.client import Searchwell
 from searchwell.server.pipes import Replies, standard_streams
 from searchwell.server.protocol import mcp_server
 from searchwell.settings.banner import banner
-from searchwell.tools.catalogue import offered
+from searchwell.tools.toolbox import Toolbox
 
 
-async def serve_stdio(app: App) -> None:
-    toolbox = app.toolbox(offered(app.core, app.settings), fenced=True)
-    server = mcp_server(app.settings.profile.server_name, toolbox, lambda _: Call())
-    facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **app.facts()}
-    print(banner(app.settings, facts), file=sys.stderr)
+async def serve_stdio(web: Searchwell) -> None:
+    runtime, toolbox = web.runtime, Toolbox(web)
+    server = mcp_server(runtime.settings.profile.server_name, toolbox, lambda _: Call())
+    facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **runtime.facts()}
+    print(banner(runtime.settings, facts), file=sys.stderr)
     stdin, stdout = standard_streams()
     async with stdio_server(stdin, stdout) as (incoming, outgoing):  # type: ignore[arg-type]
         options = server.create_initialization_options()

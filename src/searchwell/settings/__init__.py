@@ -1,8 +1,9 @@
 """Settings, read from the environment. Each is declared once, in the file of its group."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
-from typing import get_args
+from typing import Any, get_args, get_origin
 from urllib.parse import unquote, urlsplit
 
 from pydantic import SecretStr, ValidationError, field_validator
@@ -86,18 +87,25 @@ def _holds_secret(annotation: object) -> bool:
     return secret or any(map(_holds_secret, get_args(annotation)))
 
 
-def load(environ: Mapping[str, str]) -> Settings:
-    if not _trim("searxng_url", environ.get("SEARXNG_URL", "unset")):
+def load(environ: Mapping[str, str], keywords: Mapping[str, object] | None = None) -> Settings:
+    """`keywords` are laid over the environment, and both over the profile."""
+    stated: dict[str, Any] = {
+        name: _trim(name, environ[name.upper()])
+        for name in Settings.model_fields
+        if name.upper() in environ
+    }
+    for name, value in (keywords or {}).items():
+        if name not in Settings.model_fields:
+            raise BadSetting(f"There is no setting {name!r}. {_nearest(name)}")
+        if value is not None:
+            stated[name] = _as_written(name, value)
+    if stated.get("searxng_url") in ("", []):
         raise BadSetting(
             "SEARXNG_URL is set but empty, which usually means a failed substitution. "
             "Set it to your SearXNG's address, or remove it."
         )
-    given = {
-        name: value
-        for name in Settings.model_fields
-        if (value := _trim(name, environ.get(name.upper(), "")))
-    }
-    profile = PROFILES.get(given.get("mcp_profile", "").lower(), PROFILES["default"])
+    given = {name: value for name, value in stated.items() if value != ""}
+    profile = PROFILES.get(str(given.get("mcp_profile")).lower(), PROFILES["default"])
     defaults = {name.lower(): value for name, value in profile.defaults.items()}
     try:
         settings = Settings.model_validate(defaults | given)
@@ -110,6 +118,24 @@ def load(environ: Mapping[str, str]) -> Settings:
         raise BadSetting("Malformed setting. " + "; ".join(lines)) from None
     settings._given = frozenset(given)
     return settings
+
+
+def _nearest(name: str) -> str:
+    if close := difflib.get_close_matches(name.lower(), Settings.model_fields, 1):
+        return f"Did you mean {close[0]}?"
+    return "Keywords are the settings in lower case, such as searxng_url."
+
+
+def _as_written(name: str, value: object) -> str | list[str]:
+    """As a variable would hold it, so that a keyword is checked in the same way."""
+    if isinstance(value, list | tuple | set):
+        return [str(item) for item in value]
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if isinstance(value, str):
+        return _trim(name, value)
+    is_list = get_origin(Settings.model_fields[name].annotation) is tuple
+    return [str(value)] if is_list else str(value)
 
 
 def _trim(name: str, value: str) -> str:

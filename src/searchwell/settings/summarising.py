@@ -19,3 +19,8 @@ class Summarising(Group):
         55, "The deadline of `search_and_summarize` with Ollama.", gt=0, allow_inf_nan=False
     )
     expand_queries: bool = setting(False, "The default of the `expand` argument.")
+
+    @property
+    def summary_seconds(self) -> float | None:
+        """A longer deadline, where there is a model to wait for."""
+        return self.summary_timeout_seconds if self.ollama_url else None

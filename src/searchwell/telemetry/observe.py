@@ -15,6 +15,7 @@ cache     namespace                            outcome: hit, miss, refresh, erro
 An event that failed also has `error` and `error_type`. Outside text is redacted and bounded.
 """
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -58,6 +59,8 @@ class Event:
 
     def fail(self, error: BaseException) -> None:
         text = error.in_full() if isinstance(error, SearchwellError) else str(error)
+        if isinstance(error, asyncio.CancelledError):  # its own text is a task's repr
+            text = "The call was cancelled."
         self.set(error=text or type(error).__name__, error_type=type(error).__name__)
 
     def __enter__(self) -> Self:

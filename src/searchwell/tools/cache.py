@@ -1,11 +1,11 @@
 """searxng-mcp's `clear_cache`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from searchwell.store.cache import Cache
+from searchwell.core.arguments import Arguments, Lower
+from searchwell.core.client import Searchwell
 from searchwell.text import counted
-from searchwell.tools.arguments import Arguments, Lower
-from searchwell.tools.core import Core
+from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer, Tool
 
 
@@ -13,22 +13,19 @@ class ClearArguments(Arguments):
     target: Annotated[Literal["search", "fetch", "all"], Lower] = "all"
 
 
-def caches(core: Core) -> dict[str, Cache[Any]]:
-    return {"search": core.searcher.cache, "fetch": core.reader.cache}
+def cleared(count: int) -> str:
+    return f"Cleared {counted(count, 'cache entry', 'cache entries')}."
 
 
-def clear_cache(core: Core) -> Tool[ClearArguments]:
-    async def handle(arguments: ClearArguments) -> Answer:
-        chosen = [c for name, c in caches(core).items() if arguments.target in (name, "all")]
-        cleared = sum([await cache.clear() for cache in chosen])
-        text = f"Cleared {counted(cleared, 'cache entry', 'cache entries')}."
-        return Answer(text, value={"cleared": cleared})
+async def _clear(web: Searchwell, asked: ClearArguments) -> Answer:
+    return Answer([Part(cleared(await web.clear_cache(asked.target)))])
 
-    return Tool(
-        "clear_cache",
-        "Clear the cache",
-        "Forget cached searches and pages.",
-        ClearArguments,
-        handle,
-        "admin",
-    )
+
+CLEAR_CACHE = Tool(
+    "clear_cache",
+    "admin",
+    ClearArguments,
+    _clear,
+    title="Clear the cache",
+    description="Forget cached searches and pages.",
+)

@@ -1,30 +1,33 @@
 """Every tool, and which of them a server offers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from searchwell.core.parts import Runtime
 from searchwell.errors import BadSetting
 from searchwell.settings import Settings
 from searchwell.tools import cache, fetch, relay, research, search
-from searchwell.tools.core import Core
 from searchwell.tools.tool import Tool
 
 _STANDARD = ("search", "search_and_fetch", "search_and_summarize", "fetch_url")
 _RELAY = ("searxng_web_search", "searxng_read_url", "searxng_url_metadata")
-_TOOLS: dict[str, Callable[[Core], Tool[Any]]] = {
-    "search": search.search,
-    "search_and_fetch": research.search_and_fetch,
-    "search_and_summarize": research.search_and_summarize,
-    "fetch_url": fetch.fetch_url,
-    "clear_cache": cache.clear_cache,
-    "searxng_web_search": relay.searxng_web_search,
-    "searxng_read_url": relay.searxng_read_url,
-    "searxng_url_metadata": relay.searxng_url_metadata,
-}
+_ALL: list[Tool[Any]] = [
+    search.SEARCH,
+    research.SEARCH_AND_FETCH,
+    research.SEARCH_AND_SUMMARIZE,
+    fetch.FETCH_URL,
+    cache.CLEAR_CACHE,
+    relay.WEB_SEARCH,
+    relay.READ_URL,
+    relay.URL_METADATA,
+]
+_TOOLS = {tool.name: tool for tool in _ALL}
 
 
-def offered(core: Core, settings: Settings) -> list[Tool[Any]]:
-    return [_TOOLS[name](core) for name in offered_names(settings)]
+def offered(runtime: Runtime) -> list[Tool[Any]]:
+    tools = [_TOOLS[name] for name in offered_names(runtime.settings)]
+    return [replace(tool, arguments=search.fitted(tool.arguments, runtime)) for tool in tools]
 
 
 def offered_names(settings: Settings) -> Sequence[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from searchwell.models import Findings, Result
 from searchwell.text import counted, one_line
-from searchwell.tools.fence import escape
+from searchwell.tools.fence import Part, escape
 
 NOTHING_FOUND = "No results found."
 MAX_LIST_CHARS = 20_000
@@ -37,6 +37,15 @@ def labelled(findings: Findings) -> str:
         return f"Title: {result.title}\nURL: {result.url}\nSnippet: {snippet}\n{engines}"
 
     return _listing(findings, entry, "\n---\n")
+
+
+def part(text: str, findings: Findings) -> Part:
+    return Part(text, None if text == NOTHING_FOUND else findings.source)
+
+
+def facts(findings: Findings, categories: str = "general", page: int = 1) -> dict[str, object]:
+    """What a search's log line says."""
+    return {"page": page, "results": len(findings.results), "categories": categories}
 
 
 def remarks(findings: Findings) -> list[str]:

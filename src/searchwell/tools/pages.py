@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from searchwell.document import Document
 from searchwell.read.views import Window
+from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer
 
 
@@ -37,10 +38,15 @@ def passages_notice(total: int, call: str) -> str:
     return f"[best passages of {total} chars; call {call} with a start_index to read on from one]"
 
 
+def facts(window: Window) -> dict[str, object]:
+    """What a read's log line says."""
+    shown = {"start_index": window.start, "end_index": window.end, "total_chars": window.total}
+    return {"kind": "text", **shown}
+
+
 def window_answer(text: str, source: str, window: Window) -> Answer:
-    facts = {"start_index": window.start, "end_index": window.end, "total_chars": window.total}
-    return Answer(text, source, facts={"kind": "text", **facts})
+    return Answer([Part(text, source)], facts=facts(window))
 
 
 def image_answer(document: Document) -> Answer:
-    return Answer("", image=document.image, value=document, facts={"kind": "image"})
+    return Answer(image=document.image, facts={"kind": "image"})

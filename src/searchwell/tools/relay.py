@@ -5,11 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from searchwell.models import Query
-from searchwell.read import views
-from searchwell.search.searcher import SearchRequest
-from searchwell.tools import listing, pages
-from searchwell.tools.arguments import (
+from searchwell.core.arguments import (
     MAX_READ_CHARS,
     Address,
     Arguments,
@@ -20,7 +16,10 @@ from searchwell.tools.arguments import (
     clamped,
     up_to,
 )
-from searchwell.tools.core import Core
+from searchwell.core.client import Searchwell
+from searchwell.read import views
+from searchwell.tools import listing, pages
+from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer, Tool
 
 _Joined = BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list) else v)
@@ -51,66 +50,60 @@ class ReadArguments(UrlArguments):
     max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=MAX_READ_CHARS)] = MAX_READ_CHARS
 
 
-def searxng_web_search(core: Core) -> Tool[WebSearchArguments]:
-    async def handle(arguments: WebSearchArguments) -> Answer:
-        names = (name.strip() for name in (arguments.categories or "").lower().split(","))
-        query = Query(
-            arguments.query,
-            tuple(filter(None, names)),
-            arguments.time_range,
-            None if arguments.language == "all" else arguments.language,
-            arguments.pageno,
-            arguments.safesearch,
-        )
-        request = SearchRequest(query, arguments.num_results)
-        findings = await core.searcher.search(request)
-        return core.search_answer(listing.labelled(findings), request, findings)
-
-    return Tool(
-        "searxng_web_search",
-        "Search the web",
-        "Search the web. Returns titles, URLs and snippets.",
-        WebSearchArguments,
-        handle,
-        "search",
+async def _search(web: Searchwell, asked: WebSearchArguments) -> Answer:
+    found = await web.search(
+        asked.query,
+        num_results=asked.num_results,
+        page=asked.pageno,
+        category=[asked.categories or ""],
+        time_range=asked.time_range,
+        language=None if asked.language == "all" else asked.language,
+        safesearch=asked.safesearch,
     )
+    facts = listing.facts(found, asked.categories or "", asked.pageno)
+    return Answer([listing.part(listing.labelled(found), found)], facts=facts)
 
 
-def searxng_read_url(core: Core) -> Tool[ReadArguments]:
-    async def handle(arguments: ReadArguments) -> Answer:
-        document = await core.reader.read(arguments.url, refresh=arguments.force_refresh)
-        if document.image:
-            return pages.image_answer(document)
-        # This layout has no header, so the title is the text's first heading.
-        # A PDF starts with its page marker, and its pages keep their own headings.
-        heading = f"# {document.title}\n\n" if document.title and document.kind != "pdf" else ""
-        window = views.window(heading + document.text, arguments.start_index, arguments.max_chars)
-        text = pages.with_notices(document, window, "searxng_read_url")
-        return pages.window_answer(text, arguments.url, window)
-
-    return Tool(
-        "searxng_read_url",
-        "Read a page",
-        "Read a web page or document as Markdown. A long one comes in windows.",
-        ReadArguments,
-        handle,
-        "fetch",
-    )
+async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
+    document = await web.read(asked.url, force_refresh=asked.force_refresh)
+    if document.image:
+        return pages.image_answer(document)
+    # This layout has no header, so the title is the text's first heading.
+    # A PDF starts with its page marker, and its pages keep their own headings.
+    heading = f"# {document.title}\n\n" if document.title and document.kind != "pdf" else ""
+    window = views.window(heading + document.text, asked.start_index, asked.max_chars)
+    text = pages.with_notices(document, window, "searxng_read_url")
+    return pages.window_answer(text, asked.url, window)
 
 
-def searxng_url_metadata(core: Core) -> Tool[UrlArguments]:
-    async def handle(arguments: UrlArguments) -> Answer:
-        document = await core.reader.read(arguments.url, refresh=arguments.force_refresh)
-        known = views.metadata(document)
-        text = json.dumps(known, ensure_ascii=False, separators=(",", ":")).translate(_GO_ESCAPES)
-        facts = {"has_title": "title" in known, "has_date": "date" in known}
-        return Answer(text, arguments.url, "data", value=known, facts=facts)
+async def _metadata(web: Searchwell, asked: UrlArguments) -> Answer:
+    known = views.metadata(await web.read(asked.url, force_refresh=asked.force_refresh))
+    text = json.dumps(known, ensure_ascii=False, separators=(",", ":")).translate(_GO_ESCAPES)
+    facts = {"has_title": "title" in known, "has_date": "date" in known}
+    return Answer([Part(text, asked.url, "data")], facts=facts)
 
-    return Tool(
-        "searxng_url_metadata",
-        "Describe a page",
-        "Get a page's title, author, date and description as JSON, without its text.",
-        UrlArguments,
-        handle,
-        "metadata",
-    )
+
+WEB_SEARCH = Tool(
+    "searxng_web_search",
+    "search",
+    WebSearchArguments,
+    _search,
+    title="Search the web",
+    description="Search the web. Returns titles, URLs and snippets.",
+)
+READ_URL = Tool(
+    "searxng_read_url",
+    "fetch",
+    ReadArguments,
+    _read,
+    title="Read a page",
+    description="Read a web page or document as Markdown. A long one comes in windows.",
+)
+URL_METADATA = Tool(
+    "searxng_url_metadata",
+    "metadata",
+    UrlArguments,
+    _metadata,
+    title="Describe a page",
+    description="Get a page's title, author, date and description as JSON, without its text.",
+)

@@ -5,96 +5,78 @@ from typing import Annotated
 
 from pydantic import Field
 
+from searchwell.core.arguments import Chars, up_to
+from searchwell.core.client import Searchwell
 from searchwell.research.gathering import Skipped
 from searchwell.research.researcher import Research
 from searchwell.research.summary import Reading, Summary
 from searchwell.text import counted, one_line
 from searchwell.tools import listing, pages
-from searchwell.tools.arguments import MAX_READ_CHARS, up_to
-from searchwell.tools.core import Core
-from searchwell.tools.search import QueryArguments, fitted
+from searchwell.tools.fence import Part
+from searchwell.tools.search import QueryArguments
 from searchwell.tools.tool import Answer, Tool
 
-_SPARE_RESULTS = 2  # to stand in for those that cannot be read
-_PAGE_CHARS, _PAGE_CHARS_FOR_PEOPLE = 4000, 1200
+PAGE_CHARS = 4000
 _REASON_CHARS = 400
 
 
 class FetchArguments(QueryArguments):
     fetch_count: Annotated[int, up_to(3, default=1)] = Field(1, description="Pages to read, 1-3")
-    max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=8000)] = 8000
+    max_chars: Chars = 8000
 
 
 class SummarizeArguments(QueryArguments):
     fetch_count: Annotated[int, up_to(5, default=3)] = Field(3, description="Pages to read, 1-5")
 
 
-class AskArguments(SummarizeArguments):
-    max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=0)] = 0
-
-
-def search_and_fetch(core: Core) -> Tool[FetchArguments]:
-    async def handle(arguments: FetchArguments) -> Answer:
-        request = arguments.request(5)
-        done = await core.researcher.research(
-            request, wanted=arguments.fetch_count, max_chars=arguments.max_chars
-        )
-        text = "\n\n".join([listing.numbered(done.findings), *_pages(done)])
-        return core.search_answer(text, request, done.findings, done)
-
-    return Tool(
-        "search_and_fetch",
-        "Search and read",
-        "Search the web and read the best results, as the passages that answer the query. "
-        "Start here to answer a question.",
-        fitted(FetchArguments, core),
-        handle,
-        "search",
+async def _search_and_fetch(web: Searchwell, asked: FetchArguments) -> Answer:
+    done = await web.research(
+        asked.query,
+        fetch_count=asked.fetch_count,
+        max_chars=asked.max_chars,
+        summarize=False,
+        **asked.filters(),
     )
+    parts = [listing.part(listing.numbered(done.findings), done.findings), *_pages(done)]
+    return Answer(parts, facts=listing.facts(done.findings, asked.category))
 
 
-def search_and_summarize(core: Core) -> Tool[SummarizeArguments]:
-    return Tool(
-        "search_and_summarize",
-        "Search and summarise",
-        "Search, read several results, and summarise them with checked citations. Slower.",
-        fitted(SummarizeArguments, core),
-        lambda arguments: _summarise(core, arguments, _PAGE_CHARS),
-        "search",
-        seconds=core.summary_seconds,
+async def _search_and_summarize(web: Searchwell, asked: SummarizeArguments) -> Answer:
+    done = await web.research(
+        asked.query, fetch_count=asked.fetch_count, page_chars=PAGE_CHARS, **asked.filters()
     )
+    return Answer(summarised(done), facts=listing.facts(done.findings, asked.category))
 
 
-def ask(core: Core) -> Tool[AskArguments]:
-    """The command line's form. A person wants less to read than a model does."""
-    usual = _PAGE_CHARS if core.researcher.ollama else _PAGE_CHARS_FOR_PEOPLE
-    return Tool(
-        "ask",
-        "",
-        "",
-        fitted(AskArguments, core),
-        lambda arguments: _summarise(core, arguments, arguments.max_chars or usual),
-        "search",
-        seconds=core.summary_seconds,
-    )
+SEARCH_AND_FETCH = Tool(
+    "search_and_fetch",
+    "search",
+    FetchArguments,
+    _search_and_fetch,
+    title="Search and read",
+    description="Search the web and read the best results, as the passages that answer the "
+    "query. Start here to answer a question.",
+)
+SEARCH_AND_SUMMARIZE = Tool(
+    "search_and_summarize",
+    "search",
+    SummarizeArguments,
+    _search_and_summarize,
+    title="Search and summarise",
+    description="Search, read several results, and summarise them with checked citations. Slower.",
+)
 
 
-async def _summarise(core: Core, arguments: SummarizeArguments, page_chars: int) -> Answer:
-    wanted = arguments.fetch_count
-    request = arguments.request(wanted + _SPARE_RESULTS)
-    done = await core.researcher.summarise(request, wanted=wanted, page_chars=page_chars)
-    return core.search_answer(_summarised(done), request, done.findings, done)
-
-
-def _summarised(done: Research) -> str:
+def summarised(done: Research) -> list[Part]:
     if done.summary:
-        return _with_summary(done, done.summary)
+        return [Part(_with_summary(done, done.summary), done.findings.source)]
     tried = [entry.number for entry in done.readings] + [entry.number for entry in done.skipped]
-    listed = replace(done.findings, results=done.findings.results[: max(tried, default=0)])
-    parts = [listing.numbered(listed), *_pages(done)]
+    listed = replace(done.findings, results=done.results[: max(tried, default=0)])
+    parts = [listing.part(listing.numbered(listed), listed), *_pages(done)]
     if done.no_summary_because:
-        parts.append(f"[no summary, so these are the best passages: {done.no_summary_because}]")
-    return "\n\n".join(parts)
+        note = f"[no summary, so these are the best passages: {done.no_summary_because}]"
+        parts[-1] = parts[-1]._replace(text=f"{parts[-1].text}\n\n{note}")
+    return parts
 
 
 def _with_summary(done: Research, summary: Summary) -> str:
@@ -117,9 +99,9 @@ def _with_summary(done: Research, summary: Summary) -> str:
     return "\n\n".join(["## Summary", summary.text, "## Sources", *cites, *notes])
 
 
-def _pages(done: Research) -> list[str]:
-    parts = {reading.number: _page(reading) for reading in done.readings}
-    parts |= {skipped.number: _skipped(skipped) for skipped in done.skipped}
+def _pages(done: Research) -> list[Part]:
+    parts = {reading.number: Part(_page(reading), reading.url) for reading in done.readings}
+    parts |= {skipped.number: Part(_skipped(skipped), skipped.url) for skipped in done.skipped}
     return [parts[number] for number in sorted(parts)]
 
 

@@ -1,13 +1,10 @@
 """searxng-mcp's `search`, and the arguments that its sister tools share."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from searchwell.models import Query
-from searchwell.search.searcher import SearchRequest
-from searchwell.tools import listing
-from searchwell.tools.arguments import (
+from searchwell.core.arguments import (
     Arguments,
     DomainList,
     Language,
@@ -16,8 +13,11 @@ from searchwell.tools.arguments import (
     Words,
     up_to,
 )
-from searchwell.tools.core import Core
-from searchwell.tools.tool import Answer, Tool
+from searchwell.core.client import Filters, Searchwell
+from searchwell.core.parts import Runtime
+from searchwell.models import Findings
+from searchwell.tools import listing
+from searchwell.tools.tool import A, Answer, Tool
 
 
 class QueryArguments(Arguments):
@@ -30,19 +30,9 @@ class QueryArguments(Arguments):
     domain_profile: str | None = Field(None, description="Site preferences: homelab or dev")
     expand: bool | None = Field(None, description="Also search rewrites")
 
-    def request(self, count: int, page: int = 1) -> SearchRequest:
-        query = Query(
-            self.query,
-            (self.category,),
-            self.time_range,
-            self.language,
-            page,
-            sites=self.include_domains,
-        )
-        return SearchRequest(query, count, self.exclude_domains, self.domain_profile, self.expand)
-
-
-Q = TypeVar("Q", bound=QueryArguments)
+    def filters(self) -> Filters:
+        names = Filters.__annotations__
+        return cast(Filters, {k: v for k, v in self.chosen().items() if k in names})
 
 
 class _WithLocal(Arguments):
@@ -51,9 +41,9 @@ class _WithLocal(Arguments):
     )
 
 
-def fitted(arguments: type[Q], core: Core) -> type[Q]:
+def fitted(arguments: type[A], runtime: Runtime) -> type[A]:
     """The `local` category is offered only where it has a source."""
-    if core.searcher.backends.local is None:
+    if runtime.backends.local is None or not issubclass(arguments, QueryArguments):
         return arguments
     return type(arguments.__name__, (_WithLocal, arguments), {})
 
@@ -63,17 +53,23 @@ class SearchArguments(QueryArguments):
     page: Annotated[int, up_to(100, default=1)] = 1
 
 
-def search(core: Core) -> Tool[SearchArguments]:
-    async def handle(arguments: SearchArguments) -> Answer:
-        request = arguments.request(arguments.num_results, arguments.page)
-        findings = await core.searcher.search(request)
-        return core.search_answer(listing.numbered(findings), request, findings)
-
-    return Tool(
-        "search",
-        "Search the web",
-        "Search the web. Returns ranked titles, URLs and snippets.",
-        fitted(SearchArguments, core),
-        handle,
-        "search",
+async def find(web: Searchwell, asked: SearchArguments) -> tuple[Findings, Answer]:
+    found = await web.search(
+        asked.query, num_results=asked.num_results, page=asked.page, **asked.filters()
     )
+    parts = [listing.part(listing.numbered(found), found)]
+    return found, Answer(parts, facts=listing.facts(found, asked.category, asked.page))
+
+
+async def _search(web: Searchwell, asked: SearchArguments) -> Answer:
+    return (await find(web, asked))[1]
+
+
+SEARCH = Tool(
+    "search",
+    "search",
+    SearchArguments,
+    _search,
+    title="Search the web",
+    description="Search the web. Returns ranked titles, URLs and snippets.",
+)

@@ -1,12 +1,15 @@
-"""A tool is a name, a description, an argument model and a handler."""
+"""A tool is an operation with a description, and a handler that calls the core and renders."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, TypeVar
 
+from searchwell.core.arguments import Arguments
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation
 from searchwell.document import Image
-from searchwell.tools.arguments import Arguments
+from searchwell.tools.fence import Part
 
 A = TypeVar("A", bound=Arguments)
 
@@ -16,23 +19,20 @@ _PORTABLE = ("type", "enum", "items", "description", "default")
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    text: str
-    source: str | None = None  # where outside text came from; None when every word is ours
-    type: Literal["content", "data"] = "content"
+    parts: Sequence[Part] = ()
     image: Image | None = None
-    value: Any = None  # the dataclass behind the text, for callers that want JSON
     facts: Mapping[str, Any] = field(default_factory=dict)  # for logs and metrics
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts)
 
 
 @dataclass(frozen=True)
-class Tool(Generic[A]):
-    name: str
+class Tool(Operation[A]):
+    handler: Callable[[Searchwell, A], Awaitable[Answer]]
     title: str
     description: str
-    arguments: type[A]
-    handler: Callable[[A], Awaitable[Answer]]
-    kind: Literal["search", "fetch", "metadata", "admin"]
-    seconds: float | None = None  # its own deadline, in place of TOOL_TIMEOUT_SECONDS
 
     @cached_property
     def schema(self) -> dict[str, Any]:

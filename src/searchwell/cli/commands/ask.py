@@ -1,15 +1,22 @@
-from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import click
 
 from searchwell.cli.querying import query, query_options
+from searchwell.core.arguments import MAX_READ_CHARS, up_to
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation, Reply
 from searchwell.research.researcher import Research
 from searchwell.text import one_line
 from searchwell.tools import listing, pages
-from searchwell.tools.core import Core
-from searchwell.tools.research import AskArguments, ask
-from searchwell.tools.tool import Answer, Tool
+from searchwell.tools.research import PAGE_CHARS, SummarizeArguments, summarised
+from searchwell.tools.tool import Answer
+
+_PAGE_CHARS_FOR_PEOPLE = 1200
+
+
+class _AskArguments(SummarizeArguments):
+    max_chars: Annotated[int, up_to(MAX_READ_CHARS, default=0)] = 0
 
 
 @click.command()
@@ -18,25 +25,30 @@ from searchwell.tools.tool import Answer, Tool
 @click.option("--max-chars", type=int, help="Characters from each page; 1200, or 4000 for Ollama.")
 def command(**options: Any) -> None:
     """Search, then print the passages that answer, or a summary with Ollama."""
-    query(_for_people, **options)
+    query(Operation("ask", "search", _AskArguments), _answer, **options)
 
 
-def _for_people(core: Core) -> Tool[AskArguments]:
+async def _answer(web: Searchwell, asked: _AskArguments) -> Reply:
+    has_model = web.runtime.settings.summary_seconds is not None
+    done = await web.research(
+        asked.query,
+        fetch_count=asked.fetch_count,
+        page_chars=asked.max_chars or (PAGE_CHARS if has_model else _PAGE_CHARS_FOR_PEOPLE),
+        **asked.filters(),
+    )
+    facts = listing.facts(done.findings, asked.category)
+    return Reply(_for_people(done, has_model), value=done, facts=facts)
+
+
+def _for_people(done: Research, has_model: bool) -> str:
     """A person wants the passages first, and cannot call the tools that an agent is told of."""
-    tool = ask(core)
-
-    async def handle(arguments: AskArguments) -> Answer:
-        answer = await tool.handler(arguments)
-        done: Research = answer.value
-        if done.summary or not done.readings:
-            return answer
-        notes = listing.remarks(done.findings)
-        notes += (f"[could not read {s.url}: {one_line(s.reason, 400)}]" for s in done.skipped)
-        if core.researcher.ollama:
-            notes.append(f"[no summary: {done.no_summary_because}]")
-        return replace(answer, text=pages.joined(_passages(done), notes))
-
-    return replace(tool, handler=handle)
+    if done.summary or not done.readings:
+        return Answer(summarised(done)).text
+    notes = listing.remarks(done.findings)
+    notes += (f"[could not read {s.url}: {one_line(s.reason, 400)}]" for s in done.skipped)
+    if has_model:
+        notes.append(f"[no summary: {done.no_summary_because}]")
+    return pages.joined(_passages(done), notes)
 
 
 def _passages(done: Research) -> str:

@@ -1,11 +1,13 @@
+from functools import partial
+
 import click
 
-from searchwell.app import App
 from searchwell.cli.output import json_option, show
-from searchwell.cli.running import call_tool, run
+from searchwell.cli.running import respond, run
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Reply
 from searchwell.text import counted
-from searchwell.tools.cache import caches, clear_cache
-from searchwell.tools.tool import Answer
+from searchwell.tools.cache import CLEAR_CACHE, ClearArguments, cleared
 
 
 @click.command()
@@ -16,15 +18,22 @@ from searchwell.tools.tool import Answer
 @json_option
 def command(action: str, target: str, as_json: bool) -> None:
     """Show the cache's size, or clear it."""
-    answer = call_tool(clear_cache, {"target": target}) if action == "clear" else run(_size)
-    show(answer, as_json=as_json)
+    show(run(partial(_clear, target=target) if action == "clear" else _size), as_json=as_json)
 
 
-async def _size(app: App) -> Answer:
-    usage = {name: await cache.usage() for name, cache in caches(app.core).items()}
+async def _clear(web: Searchwell, target: str) -> Reply:
+    async def answer(asked: ClearArguments) -> Reply:
+        count = await web.clear_cache(asked.target)
+        return Reply(cleared(count), value={"cleared": count})
+
+    return await respond(web, CLEAR_CACHE, {"target": target}, answer)
+
+
+async def _size(web: Searchwell) -> Reply:
+    usage = {name: await cache.usage() for name, cache in web.runtime.caches.items()}
     lines = [
         f"{name}: {counted(used.entries, 'entry', 'entries')}, {used.bytes / 1e6:.1f} MB"
         for name, used in usage.items()
     ]
     value = {name: used._asdict() for name, used in usage.items()}
-    return Answer("\n".join([f"store: {app.store.describe()}", *lines]), value=value)
+    return Reply("\n".join([f"store: {web.runtime.store.describe()}", *lines]), value=value)

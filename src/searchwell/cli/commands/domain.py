@@ -15,7 +15,7 @@ def command(host: str, as_json: bool) -> None:
     url = urls.try_parse(urls.as_typed(host))
     if url is None:
         raise click.BadParameter("write it like example.org", param_hint="HOST")
-    record = run(lambda app: records.load(app.store, url.site))
+    record = run(lambda web: records.load(web.runtime.store, url.site))
     if record is None and not as_json:
         click.echo(f"no record for {url.site}")
         return

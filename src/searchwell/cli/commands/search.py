@@ -3,7 +3,9 @@ from typing import Any
 import click
 
 from searchwell.cli.querying import query, query_options
-from searchwell.tools.search import search
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Reply
+from searchwell.tools.search import SEARCH, SearchArguments, find
 
 
 @click.command()
@@ -12,4 +14,9 @@ from searchwell.tools.search import search
 @click.option("--page", type=int)
 def command(**options: Any) -> None:
     """List the results for a query."""
-    query(search, **options)
+    query(SEARCH, _answer, **options)
+
+
+async def _answer(web: Searchwell, asked: SearchArguments) -> Reply:
+    found, answer = await find(web, asked)
+    return Reply(answer.text, value=found, facts=answer.facts)

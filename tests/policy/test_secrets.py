@@ -97,9 +97,23 @@ def test_the_command_line_sends_the_redacted_url(cli, site):
 
 
 async def test_a_token_known_only_by_digest_is_recognised(agent):
-    agent.app.telemetry.redactor.also_secret(lambda word: word == BODY)
+    agent.web.runtime.telemetry.redactor.also_secret(lambda word: word == BODY)
     assert "server's own" in await agent.error("search", query=f"what is token={BODY}?")
 
 
 async def test_huge_arguments_are_refused_unread(agent):
     assert "over 100,000 characters" in await agent.error("search", query="x" * 200_000)
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "\t", "\x00", "\u200b"])
+async def test_a_token_in_two_pieces_is_neither_sent_nor_logged(agent, site, searxng, caplog, gap):
+    split = GITHUB[:20] + gap + GITHUB[20:]
+    assert "GitHub token" in await agent.error("fetch_url", url=f"{site.url}/?t={split}")
+    assert "GitHub token" in await agent.error("search", query=f"why {split}")
+    assert not site.requests + searxng.requests
+    assert GITHUB[20:] not in repr([vars(r) for r in caplog.records if "searchwell" in r.name])
+
+
+async def test_a_token_that_only_the_url_parser_spells_out_is_stopped(agent):
+    wide = GITHUB.replace("g", "ｇ", 1)
+    assert "GitHub token" in await agent.error("fetch_url", url=f"https://{wide}.example/")

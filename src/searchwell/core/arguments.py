@@ -1,12 +1,21 @@
-"""Tool arguments as models really send them: coerced and clamped, or refused with the fix."""
+"""Arguments as models and people really send them: coerced and clamped, or refused with the fix."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationError,
+)
 
 from searchwell import urls
+from searchwell.document import Document
 from searchwell.errors import BadArgument
 from searchwell.policy.domains import Pattern
 from searchwell.text import one_line
@@ -44,6 +53,10 @@ class Arguments(BaseModel):
             if alias in named and name in cls.model_fields and not named.get(name):
                 named[name] = named.pop(alias)
         return named
+
+    def chosen(self) -> dict[str, Any]:
+        """The known arguments that the caller set."""
+        return {name: value for name, value in vars(self).items() if name in self.model_fields_set}
 
     @classmethod
     def _is_given(cls, name: str, value: Any) -> bool:
@@ -92,15 +105,40 @@ def _items(value: Any) -> Any:
     """A list, that list as JSON text, or its items between commas."""
     if isinstance(value, str):
         value = re.findall(r"""[^\s,;"']+""", value.strip().removeprefix("[").removesuffix("]"))
-    if isinstance(value, list) and len(value) > MAX_DOMAINS:
+    if not isinstance(value, list | tuple):
+        return value
+    if len(value) > MAX_DOMAINS:
         raise ValueError(f"give at most {MAX_DOMAINS}")
-    return [item for item in value if item] if isinstance(value, list) else value
+    return [item for item in value if item]
+
+
+def _categories(value: Any) -> tuple[str, ...]:
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    names = _query(text).lower().split(",") if text else ()
+    return tuple(filter(None, map(str.strip, names)))
+
+
+def _as_sent(text: Any) -> str:
+    """In the parser's form, since the secret screen must see what would be sent."""
+    if not isinstance(text, str):
+        raise ValueError("give the address as text, such as https://example.org/a")
+    address = urls.as_typed(text)
+    page, mark, fragment = address.partition("#")
+    return f"{url}{mark}{fragment}" if (url := urls.try_parse(page)) else address
+
+
+def _address_or(kind: type) -> PlainValidator:
+    return PlainValidator(lambda value: value if isinstance(value, kind) else _as_sent(value))
 
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Words = Annotated[str, AfterValidator(_query)]
 Address = Annotated[str, AfterValidator(urls.as_typed)]
+AddressOrFile = Annotated[str | Path, _address_or(Path)]
+PageOrAddress = Annotated[str | Document, _address_or(Document)]
+Categories = Annotated[Sequence[str], PlainValidator(_categories)]
+Chars = Annotated[int, up_to(MAX_READ_CHARS, default=8000)]
 Language = Annotated[str, AfterValidator(_language)]
 Period = Annotated[Literal["day", "week", "month", "year"], Lower]
-DomainList = Annotated[tuple[Pattern, ...], BeforeValidator(_items)]
+DomainList = Annotated[Sequence[Pattern], BeforeValidator(_items)]
 Offset = Annotated[int, AfterValidator(lambda number: max(number, 0))]

@@ -9,7 +9,7 @@ from searchwell.policy.redaction import Redactor, masked
 
 
 @dataclass(frozen=True)
-class Guard:
+class SecretScreen:
     mode: Literal["block", "redact", "off"]
     redactor: Redactor
 
@@ -20,8 +20,8 @@ class Guard:
         kinds: dict[str, None] = {}
 
         def screened(value: Any) -> Any:
-            if isinstance(value, list):
-                return [screened(item) for item in value]
+            if isinstance(value, list | tuple):
+                return type(value)(map(screened, value))
             if not isinstance(value, str):
                 return value
             found = self.redactor.find(value)

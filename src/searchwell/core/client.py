@@ -1,0 +1,197 @@
+"""`Searchwell`: the public class, and the only way in for every face."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypedDict, Unpack
+
+from searchwell.core.arguments import (
+    MAX_READ_CHARS,
+    AddressOrFile,
+    Categories,
+    Chars,
+    DomainList,
+    Language,
+    Lower,
+    PageOrAddress,
+    Period,
+    Words,
+    clamped,
+    up_to,
+)
+from searchwell.core.methods import guarded
+from searchwell.core.parts import Parts, Runtime, build
+from searchwell.document import Document
+from searchwell.errors import SearchwellError
+from searchwell.models import Findings, Query
+from searchwell.net.dialer import Resolver, system_resolver
+from searchwell.rank.passages import Passage
+from searchwell.research.researcher import Research
+from searchwell.search.searcher import SearchRequest
+from searchwell.settings import Settings, load
+
+_SPARE_RESULTS = 2  # to stand in for those that cannot be read
+
+
+class Filters(TypedDict, total=False):
+    """What every kind of search takes."""
+
+    category: Categories
+    time_range: Period | None
+    language: Language | None
+    safesearch: Annotated[int, clamped(0, 2)] | None
+    include_domains: DomainList
+    exclude_domains: DomainList
+    domain_profile: str | None
+    expand: bool | None
+
+
+class Searchwell:
+    """Searches the web and reads pages. Use it with `async with`, or call `aclose` when done.
+
+    Keywords are the settings in lower case, laid over the environment and the profile.
+    """
+
+    def __init__(self, **settings: object) -> None:
+        self._begin(load(os.environ, settings))
+
+    def _begin(self, settings: Settings) -> None:
+        self._settings, self._stack, self._opening = settings, AsyncExitStack(), asyncio.Lock()
+        self._built: Parts | None = None
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        self._closed, self._built = True, None
+        await self._stack.aclose()
+
+    @guarded("search")
+    async def search(
+        self,
+        query: Words,
+        *,
+        num_results: Annotated[int, up_to(20, default=5)] = 5,
+        page: Annotated[int, up_to(100, default=1)] = 1,
+        **filters: Unpack[Filters],
+    ) -> Findings:
+        """Ranked results, each with `url`, `title`, `snippet` and `engines`."""
+        request = _request(query, num_results, page, filters)
+        return self._sourced(await self._parts.searcher.search(request), request)
+
+    @guarded("fetch")
+    async def read(
+        self, url: AddressOrFile, *, force_refresh: bool = False, domain_profile: str | None = None
+    ) -> Document:
+        """A whole page or document as Markdown. Only a `Path` names a file on this machine."""
+        if isinstance(url, Path):
+            return await self._parts.reader.read_file(url)
+        return await self._parts.reader.read(
+            url, domain_profile=domain_profile, refresh=force_refresh
+        )
+
+    @guarded("fetch")
+    async def passages(
+        self, url: PageOrAddress, question: Words, *, max_chars: Chars = 8000
+    ) -> list[Passage]:
+        """The parts of a page that best answer a question. It may be a page already read."""
+        page = url if isinstance(url, Document) else await self._parts.reader.read(url)
+        return await self._parts.ranker.passages(question, page.text, max_chars)
+
+    @guarded("search", seconds=lambda settings, asked: asked.summarize and settings.summary_seconds)
+    async def research(
+        self,
+        query: Words,
+        *,
+        fetch_count: Annotated[int, up_to(5, default=3)] = 3,
+        max_chars: Chars = 8000,
+        page_chars: Annotated[int, up_to(MAX_READ_CHARS, default=0)] = 0,
+        summarize: bool = True,
+        **filters: Unpack[Filters],
+    ) -> Research:
+        """Search, and read the best results: `results`, `passages` and, with a model, `summary`.
+
+        The pages share `max_chars`, unless `page_chars` gives each a budget of its own.
+        """
+        request = _request(query, max(5, fetch_count + _SPARE_RESULTS), 1, filters)
+        done = await self._parts.researcher.research(
+            request,
+            wanted=fetch_count,
+            max_chars=max_chars,
+            page_chars=page_chars,
+            summarize=summarize,
+        )
+        return replace(done, findings=self._sourced(done.findings, request))
+
+    @guarded("admin")
+    async def clear_cache(
+        self, target: Annotated[Literal["search", "fetch", "all"], Lower] = "all"
+    ) -> int:
+        """Forget searches, pages or both. Returns the number of entries."""
+        caches = self.runtime.caches.items()
+        return sum([await cache.clear() for name, cache in caches if target in (name, "all")])
+
+    # What follows is for the faces in this package, and is no part of the library's promise.
+
+    @property
+    def runtime(self) -> Runtime:
+        return self._parts.runtime
+
+    async def open(self) -> Runtime:
+        if self._built is None and not self._closed:
+            async with self._opening:
+                if self._built is None:
+                    await self._build(serving=False, resolver=system_resolver, index=True)
+        return self.runtime
+
+    @classmethod
+    @asynccontextmanager
+    async def hosting(
+        cls, settings: Settings, *, serving: bool, resolver: Resolver = system_resolver
+    ) -> AsyncIterator[Self]:
+        """A one-shot command is not `serving`, so it starts no background work."""
+        web = cls.__new__(cls)
+        web._begin(settings)
+        await web._build(serving=serving, resolver=resolver, index=False)
+        async with web:
+            yield web
+
+    async def _build(self, *, serving: bool, resolver: Resolver, index: bool) -> None:
+        async with AsyncExitStack() as stack:
+            parts = await build(self._settings, stack, serving=serving, resolver=resolver)
+            if index and parts.runtime.library:  # a first indexing could outlast a call's deadline
+                await parts.runtime.library.refresh()
+            self._built, self._stack = parts, stack.pop_all()
+
+    @property
+    def _parts(self) -> Parts:
+        if self._built is None:
+            raise SearchwellError("This Searchwell is closed. Make a new one.")
+        return self._built
+
+    def _sourced(self, found: Findings, request: SearchRequest) -> Findings:
+        return replace(found, source=self.runtime.backends.for_query(request.query).address)
+
+
+def _request(text: str, count: int, page: int, filters: Filters) -> SearchRequest:
+    query = Query(
+        text,
+        tuple(filters.get("category", ["general"])),
+        filters.get("time_range"),
+        filters.get("language"),
+        page,
+        filters.get("safesearch"),
+        tuple(filters.get("include_domains", ())),
+    )
+    exclude = tuple(filters.get("exclude_domains", ()))
+    return SearchRequest(
+        query, count, exclude, filters.get("domain_profile"), filters.get("expand")
+    )

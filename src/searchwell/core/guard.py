@@ -1,0 +1,188 @@
+"""The one path of every call: normalise, screen, admit, set the deadline, run, audit.
+
+Each method of `Searchwell` goes through `run`. A face that turns the result into a reply wraps its
+work in `respond`, so that the record names the caller, what they asked, and what they were sent.
+"""
+
+import asyncio
+import hashlib
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from searchwell.call import Call, acting_for
+from searchwell.core.arguments import Arguments
+from searchwell.core.capacity import Capacity
+from searchwell.document import Document, Image
+from searchwell.errors import BadArgument, SearchwellError, Unavailable
+from searchwell.policy.secrets import SecretScreen
+from searchwell.settings import Settings
+from searchwell.telemetry.observe import Event, Telemetry
+from searchwell.text import scrub
+
+A = TypeVar("A", bound=Arguments)
+T = TypeVar("T")
+Purpose = Literal["search", "fetch", "metadata", "admin", ""]
+
+log = logging.getLogger(__name__)
+
+MAX_ARGUMENT_CHARS = 100_000
+_MAX_NESTING = 8
+
+
+@dataclass(frozen=True)
+class Operation(Generic[A]):
+    """What can be asked for, as logs, metrics and the audit trail name it."""
+
+    name: str
+    kind: Purpose
+    arguments: type[A]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What a face sends."""
+
+    text: str
+    image: Image | None = None
+    error: SearchwellError | None = None
+    value: Any = None  # what the text was made from, for a face that sends JSON
+    facts: Mapping[str, Any] = field(default_factory=dict)  # for logs and metrics
+
+    @property
+    def body(self) -> bytes:
+        return self.image.data if self.image else self.text.encode()
+
+
+def in_plain_words(error: SearchwellError) -> str:
+    return "\n\n".join(filter(None, (str(error), error.quote)))
+
+
+class Guard:
+    def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
+        self.capacity = Capacity(settings.mcp_max_calls, shared=bool(settings.mcp_port))
+        self._telemetry, self._seconds = telemetry, settings.tool_timeout_seconds
+        self._secrets = SecretScreen(settings.secret_guard, telemetry.redactor)
+        self._responding: ContextVar[Call | None] = ContextVar("responding", default=None)
+
+    async def run(
+        self,
+        operation: Operation[A],
+        given: Mapping[str, Any],
+        work: Callable[[A], Awaitable[T]],
+        *,
+        seconds: Callable[[A], float | None],
+    ) -> T:
+        """`seconds` may give a deadline in place of TOOL_TIMEOUT_SECONDS."""
+
+        async def guarded(call: Call) -> T:
+            with self._explaining(call):
+                arguments = self._cleared(call, operation, given)
+                with self.capacity.admit(call.identity):
+                    return await _in_time(
+                        call, seconds(arguments) or self._seconds, work(arguments)
+                    )
+
+        if call := self._responding.get():
+            return await guarded(call)
+        with self._recording(call := Call("library"), operation, given):
+            return await guarded(call)
+
+    async def respond(
+        self,
+        call: Call,
+        operation: Operation[A],
+        given: Mapping[str, Any],
+        answer: Callable[[A], Awaitable[Reply]],
+        explain: Callable[[SearchwellError], str] = in_plain_words,
+    ) -> Reply:
+        """All that `answer` asks of `Searchwell` has one caller, deadline and record."""
+        given = operation.arguments.canonical(given)
+        token = self._responding.set(call)
+        try:
+            with self._recording(call, operation, given) as event:
+                try:
+                    with self._explaining(call):
+                        reply = await answer(self._cleared(call, operation, given))
+                except SearchwellError as error:
+                    reply = Reply(explain(error), error=error)
+                    event.fail(error)
+                event.set(**reply.facts, reply_sha256=hashlib.sha256(reply.body).hexdigest())
+        except SearchwellError as error:  # a sink that must hear of every call could not
+            return Reply(explain(error), error=error)
+        finally:
+            self._responding.reset(token)
+        return reply
+
+    @contextmanager
+    def _recording(
+        self, call: Call, operation: Operation[A], given: Mapping[str, Any]
+    ) -> Iterator[Event]:
+        # What is too large to scan for secrets cannot be recorded.
+        arguments = _as_json(given) if _fits(given) else {}
+        about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}
+        with acting_for(call), self._telemetry.observe("tool", call, **about) as event:
+            yield event
+
+    def _cleared(self, call: Call, operation: Operation[A], given: Mapping[str, Any]) -> A:
+        """Normalising can hide a secret or piece one together, so both forms are screened."""
+        if not _fits(given):
+            raise BadArgument(
+                f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters. "
+                "Pass only the key words, or the URL."
+            )
+        given, before = self._secrets.screen(given)
+        arguments = operation.arguments.parse(given)
+        changed = {k: v for k, v in arguments.chosen().items() if v != given.get(k)}
+        clean, after = self._secrets.screen(changed)
+        call.redacted.update(dict.fromkeys([*before, *after]))
+        return arguments.model_copy(update=clean) if after else arguments
+
+    @contextmanager
+    def _explaining(self, call: Call) -> Iterator[None]:
+        """Every failure leaves as one of ours, with no secret in its words."""
+        try:
+            yield
+        except SearchwellError as error:
+            redact = self._telemetry.redactor.text
+            error.args, error.quote = (scrub(redact(str(error))),), scrub(redact(error.quote))
+            raise
+        except Exception as error:
+            log.exception("internal error", extra={"request_id": call.request_id})
+            raise SearchwellError(
+                f"Searchwell hit an internal error ({type(error).__name__}). Try something else; "
+                f"the operator can find request {call.request_id} in the log."
+            ) from error
+
+
+async def _in_time(call: Call, seconds: float, work: Awaitable[T]) -> T:
+    if call.deadline == math.inf:  # a face's later steps get what its first one left
+        call.deadline = time.monotonic() + seconds
+    try:
+        async with asyncio.timeout(call.deadline - time.monotonic()):
+            return await work
+    except TimeoutError:
+        raise Unavailable(
+            f"No answer within {seconds:g} s (TOOL_TIMEOUT_SECONDS): the other side is too "
+            "slow. Try again, or use another source."
+        ) from None
+
+
+def _fits(given: Mapping[str, Any]) -> bool:
+    return len(repr(_as_json(given))) <= MAX_ARGUMENT_CHARS
+
+
+def _as_json(value: Any, depth: int = _MAX_NESTING) -> Any:
+    """No argument nests, so depth is only ever a burden on the sinks."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(k): _as_json(item, depth - 1) for k, item in value.items()} if depth else "…"
+    if isinstance(value, list | tuple):
+        return [_as_json(item, depth - 1) for item in value] if depth else "…"
+    return value.url if isinstance(value, Document) else str(value)

@@ -1,0 +1,114 @@
+"""Builds everything from Settings, on one exit stack."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from searchwell.core.guard import Guard
+from searchwell.extract.extractor import Extractor
+from searchwell.keys import SigningKey, signing_key
+from searchwell.local.library import Library
+from searchwell.net.dialer import Resolver
+from searchwell.net.egress import Egress
+from searchwell.policy.domains import Domains
+from searchwell.rank.ranker import Ranker
+from searchwell.read.build import build_reader
+from searchwell.read.opener import Opener
+from searchwell.research.researcher import Researcher
+from searchwell.search.backends import Backends
+from searchwell.search.searcher import Searcher
+from searchwell.services.ollama import Ollama
+from searchwell.settings import Settings
+from searchwell.store import build_store
+from searchwell.store.base import Store
+from searchwell.store.cache import Cache
+from searchwell.telemetry.build import build_telemetry
+from searchwell.telemetry.observe import Telemetry
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What a face needs beside the guarded methods: to sign, to record, and to report status."""
+
+    settings: Settings
+    guard: Guard
+    key: SigningKey
+    telemetry: Telemetry
+    store: Store
+    caches: Mapping[str, Cache[Any]]
+    domains: Domains
+    backends: Backends
+    ranker: Ranker
+    library: Library | None
+
+    def facts(self) -> dict[str, str]:
+        """The banner's rows that no single setting holds."""
+        return {
+            "search": self.backends.describe(),
+            "ranking": self.ranker.describe(),
+            "store": self.store.describe(),
+            "user-agent": self.settings.agent,
+            "fence key": self.key.fingerprint,
+        }
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What does the work. Only the guarded methods reach these."""
+
+    searcher: Searcher
+    reader: Opener
+    ranker: Ranker
+    researcher: Researcher
+    runtime: Runtime
+
+
+async def build(
+    settings: Settings, stack: AsyncExitStack, *, serving: bool, resolver: Resolver
+) -> Parts:
+    key = signing_key(settings)
+    telemetry = await build_telemetry(settings, stack, key=key, serving=serving)
+    domains = Domains(settings.domains_file)
+    store = build_store(settings)
+    egress = Egress(settings, resolver)
+    extractor = Extractor(settings)
+    ranker = Ranker(settings, serving=serving)
+    for resource in (store, egress, extractor, ranker):
+        stack.push_async_callback(resource.aclose)
+    ollama = Ollama(settings, settings.ollama_url) if settings.ollama_url else None
+    if ollama:
+        stack.push_async_callback(ollama.service.aclose)
+    library = open_library(settings, stack, extractor)
+    if library and serving:
+        library.start()
+    backends = Backends(settings, stack, library)
+    searcher = Searcher(
+        settings, backends=backends, domains=domains, store=store, ranker=ranker, ollama=ollama
+    )
+    web = build_reader(
+        settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
+    )
+    reader = Opener(web, library, extractor)
+    runtime = Runtime(
+        settings=settings,
+        guard=Guard(settings, telemetry),
+        key=key,
+        telemetry=telemetry,
+        store=store,
+        caches={"search": searcher.cache, "fetch": reader.cache},
+        domains=domains,
+        backends=backends,
+        ranker=ranker,
+        library=library,
+    )
+    return Parts(searcher, reader, ranker, Researcher(searcher, reader, ranker, ollama), runtime)
+
+
+def open_library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:
+    if not settings.local_sources:
+        return None
+    index_dir = settings.cache_dir / "index"
+    library = Library(settings.local_sources, index_dir=index_dir, extractor=extractor)
+    stack.push_async_callback(library.aclose)
+    return library

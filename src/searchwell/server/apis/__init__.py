@@ -1,0 +1,1 @@
+"""One file for each foreign API: parse, call the core, render."""

@@ -1,0 +1,97 @@
+"""Open WebUI's external search engine and web loader. Replies are plain JSON, with no fence."""
+
+import asyncio
+import json
+from collections.abc import Set
+from functools import partial
+from typing import Annotated, Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from searchwell.call import Call
+from searchwell.core.arguments import Address, Arguments, Words, up_to
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation, Reply
+from searchwell.errors import BadArgument, Busy, Refused, Unreadable
+from searchwell.read.views import Window
+from searchwell.server.apis.requests import json_body, while_connected
+from searchwell.server.replies import Refusal, json_reply
+from searchwell.server.routes import Route, endpoint
+from searchwell.text import scrub
+from searchwell.tools import listing, pages
+
+MAX_URLS = 50
+_STATUS: dict[type, int] = {BadArgument: 400, Refused: 403, Busy: 503}
+
+
+class _SearchArguments(Arguments):
+    query: Words
+    count: Annotated[int, up_to(20, default=5)] = 5
+
+
+class _LoadArguments(Arguments):
+    url: Address
+
+
+_SEARCH = Operation("openwebui_search", "search", _SearchArguments)
+_LOAD = Operation("openwebui_load", "fetch", _LoadArguments)
+
+
+def routes(web: Searchwell, kinds: Set[str]) -> dict[str, Route]:
+    """It may do only the `kinds` of thing that the MCP tools do."""
+    answers = {"search": (_SEARCH, _search), "load": (_LOAD, _load)}
+    return {
+        f"/openwebui/{name}": Route(
+            endpoint(partial(answer, web) if operation.kind in kinds else _not_offered),
+            "limited",
+            ("POST",),
+        )
+        for name, (operation, answer) in answers.items()
+    }
+
+
+async def _not_offered(_: Request) -> Response:
+    raise Refusal(404, "not offered: MCP_TOOLS lists no tool that does this")
+
+
+async def _search(web: Searchwell, request: Request) -> Response:
+    async def answer(asked: _SearchArguments) -> Reply:
+        found = await web.search(asked.query, num_results=asked.count)
+        rows = [
+            {"link": scrub(hit.url), "title": scrub(hit.title), "snippet": scrub(hit.snippet)}
+            for hit in found.results
+        ]
+        return Reply(json.dumps(rows), value=rows, facts=listing.facts(found))
+
+    call, given = Call(request.state.identity), await json_body(request)
+    reply = await while_connected(request, web.runtime.guard.respond(call, _SEARCH, given, answer))
+    if reply.error:
+        return json_reply({"error": reply.text}, _STATUS.get(type(reply.error), 502))
+    return json_reply(reply.value)
+
+
+async def _load(web: Searchwell, request: Request) -> Response:
+    async def answer(asked: _LoadArguments) -> Reply:
+        document = await web.read(asked.url)
+        if document.image:
+            raise Unreadable("This is an image, and Open WebUI's loader takes only text.")
+        text = scrub(pages.joined(document.text, pages.notices(document.remarks())))
+        facts = pages.facts(Window(text, 0, len(text), len(text)))
+        return Reply(text, value=scrub(document.title), facts=facts)
+
+    urls = (await json_body(request)).get("urls")
+    if not isinstance(urls, list) or len(urls) > MAX_URLS:
+        raise Refusal(400, f"urls must be a list of at most {MAX_URLS} URLs")
+    # Each URL is a call of its own, with its own deadline, outcome and audit record.
+    respond, identity = web.runtime.guard.respond, request.state.identity
+    reading = asyncio.gather(*(respond(Call(identity), _LOAD, {"url": u}, answer) for u in urls))
+    return json_reply(list(map(_page, urls, await while_connected(request, reading))))
+
+
+def _page(url: object, reply: Reply) -> dict[str, Any]:
+    # Open WebUI matches `source` with the links that it asked for, so a redirect must not show.
+    source = scrub(url) if isinstance(url, str) else ""
+    text, error = ("", {"error": reply.text}) if reply.error else (reply.text, {})
+    metadata = {"source": source, "title": reply.value or source, **error}
+    return {"page_content": text, "metadata": metadata}
