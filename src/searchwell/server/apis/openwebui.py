@@ -40,14 +40,11 @@ _LOAD = Operation("openwebui_load", "fetch", _LoadArguments)
 
 def routes(web: Searchwell, kinds: Set[str]) -> dict[str, Route]:
     """It may do only the `kinds` of thing that the MCP tools do."""
-    answers = {"search": (_SEARCH, _search), "load": (_LOAD, _load)}
+    search = partial(_search, web) if _SEARCH.kind in kinds else _not_offered
+    load = partial(_load, web) if _LOAD.kind in kinds else _not_offered
     return {
-        f"/openwebui/{name}": Route(
-            endpoint(partial(answer, web) if operation.kind in kinds else _not_offered),
-            "limited",
-            ("POST",),
-        )
-        for name, (operation, answer) in answers.items()
+        "/openwebui/search": Route(endpoint(search), "limited", ("POST",)),
+        "/openwebui/load": Route(endpoint(load), "limited", ("POST",)),
     }
 
 
