@@ -64,6 +64,7 @@ async def within(seconds: float, *, at_most: float = float("inf")) -> AsyncItera
     """A timeout for a part of the time left. A later caller who joins the work extends it."""
     outer, began, loop = current_deadline(), time.monotonic(), asyncio.get_running_loop()
     was = outer()
+    timer: asyncio.TimerHandle
 
     def deadline() -> float:
         now = outer()

@@ -12,7 +12,7 @@ from searchwell.store import valkey as valkey_store
 from searchwell.store.valkey import ValkeyStore, check_valkey
 from tests.support.link import FAULTS, Link
 from tests.support.programs import free_port
-from tests.support.valkey import valkey_server
+from tests.support.valkey import valkey_program, valkey_server
 from tests.support.waiting import until
 from tests.support.web import article
 
@@ -110,6 +110,7 @@ async def test_a_full_server_still_answers_from_the_cache(connect, site, url, db
 
 
 async def test_the_searxng_mcp_profile_uses_sqlite_until_valkey_is_there(connect, site):
+    valkey_program()  # a skip from inside the client's task group would show as an error
     site["*"], port = article("Hello."), free_port()
     url = f"redis://127.0.0.1:{port}"
     async with connect(MCP_PROFILE="searxng-mcp", VALKEY_URL=url) as agent:
