@@ -8,7 +8,7 @@ import itertools
 import pytest
 
 from searchwell.rank import remote
-from searchwell.read import build
+from searchwell.read.sources import scraper
 from searchwell.services import kiwix
 from tests.support.agent import found, hit
 from tests.support.link import FAULTS, Link
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.parametrize("fault", FAULTS)
 @pytest.fixture
 def outage(connect, fault, monkeypatch):
     """The replies to three calls: before, during and after a fault of the service at `url`."""
-    for module in (build, kiwix, remote):
+    for module in (scraper, kiwix, remote):
         monkeypatch.setattr(module, "REST_SECONDS", 0)
 
     async def replies(setting, url, ask, **settings):

@@ -104,7 +104,7 @@ async def test_pages_come_from_one_download(docs, site):
         for path in ("/other", "/one?lang=go"):
             assert "The live page." in await agent.call("fetch_url", url=site.url + path)
     async with docs() as agent:
-        record = json.loads(await agent.app.store.get("domain:127.0.0.1"))
+        record = json.loads(await agent.web.runtime.store.get("domain:127.0.0.1"))
     assert record["preferred_strategy"] == "llms_full_txt"
     assert record["capabilities"]["llms_full_txt"]["size_bytes"] > 500
 

@@ -6,7 +6,9 @@ import pytest
 
 from searchwell.errors import BadSetting
 from searchwell.models import Payload
-from searchwell.read import build, records
+from searchwell.read import records
+from searchwell.read.source import Source, Traits
+from searchwell.read.sources import browser as browser_module
 from searchwell.settings import load
 from searchwell.telemetry.observe import Sink
 from tests.support.scrapers import crawl4ai, firecrawl
@@ -28,18 +30,16 @@ def service(new_web, site):
 
 @pytest.fixture
 def browser(monkeypatch):
-    class Browser:
-        name, html, runs = "browser", article("Rendered, and so a little longer."), 0
-
-        def accepts(self, request):
-            return True
+    class Browser(Source):
+        name, html, runs = "stand-in", article("Rendered, and so a little longer."), 0
+        traits = Traits(live=True, runs_scripts=True, escalation=True)
 
         async def fetch(self, request):
             self.runs += 1
             return Payload(request.url.href, self.html.encode(), "text/html")
 
     instance = Browser()
-    monkeypatch.setattr(build, "browser_source", lambda *_: instance)
+    monkeypatch.setattr(browser_module, "build", lambda *_: instance)
     return instance
 
 
@@ -51,12 +51,12 @@ async def seed(agent, days_ago=0, **tiers):
         for tier, (attempts, ok) in tiers.items()
     }
     record = {"schema_version": 2, "domain": "127.0.0.1", "tier_stats_30d": stats, "notes": "kept"}
-    await agent.app.store.update(KEY, lambda _: json.dumps(record).encode(), 60)
+    await agent.web.runtime.store.update(KEY, lambda _: json.dumps(record).encode(), 60)
 
 
 async def stored(connect):
     async with connect() as agent:
-        return json.loads(await agent.app.store.get(KEY) or "null")
+        return json.loads(await agent.web.runtime.store.get(KEY) or "null")
 
 
 async def test_the_order_can_be_changed(connect, site, service):
@@ -197,7 +197,7 @@ async def test_each_miss_and_skip_is_reported_with_its_reason(connect, site, ser
     service["/crawl"] = crawl4ai(status_code=403)
     site["/robots.txt"] = Response("User-agent: *\nDisallow: /no", type="text/plain")
     async with connect(FIRECRAWL_URL=service.url, CRAWL4AI_URL=service.url) as agent:
-        agent.app.telemetry.sinks.append(Listener())
+        agent.web.runtime.telemetry.sinks.append(Listener())
         await seed(agent, tier1=(10, 0))
         await agent.call("fetch_url", url=site.url)
         await agent.error("fetch_url", url=f"{site.url}/no")
@@ -226,15 +226,15 @@ async def test_a_full_batch_is_written_at_once_and_the_rest_at_exit(connect, sit
         for number in range(5):
             await agent.call("fetch_url", url=f"{site.url}/{number}")
             if number == 0:
-                assert await agent.app.store.get(KEY) is None
-        assert await agent.app.store.get(KEY)
+                assert await agent.web.runtime.store.get(KEY) is None
+        assert await agent.web.runtime.store.get(KEY)
     assert (await stored(connect))["tier_stats_30d"]["tier3"]["ok"] == 5
 
 
 @pytest.mark.parametrize("data", [b"\xff", b'{"schema_version": 1}', b"[]"])
 async def test_a_damaged_record_is_started_again(connect, site, service, data):
     async with connect(FIRECRAWL_URL=service.url) as agent:
-        await agent.app.store.update(KEY, lambda _: data, 60)
+        await agent.web.runtime.store.update(KEY, lambda _: data, 60)
         await agent.call("fetch_url", url=site.url)
     assert (await stored(connect))["tier_stats_30d"]["tier1"]["ok"] == 1
 

@@ -4,8 +4,10 @@ from contextlib import AsyncExitStack
 import pytest
 
 from searchwell.errors import ServiceDown
-from searchwell.read import build
+from searchwell.read.build import source_probes
+from searchwell.read.sources import scraper
 from searchwell.settings import load
+from tests.support.agent import found, hit
 from tests.support.programs import free_port
 from tests.support.scrapers import crawl4ai, firecrawl
 from tests.support.web import Response, article
@@ -45,7 +47,7 @@ async def test_a_service_comes_first_and_is_named(connect, site, service, name, 
 async def test_the_better_text_wins(connect, site, service, html, markdown, wanted):
     service["/v1/scrape"] = firecrawl(markdown, html, title=["One", "Two"])
     async with connect(FIRECRAWL_URL=service.url) as agent:
-        page = await agent.app.core.reader.read(site.url)
+        page = await agent.web.read(site.url)
     assert (page.title, page.text) == ("Our title", wanted)
 
 
@@ -90,10 +92,11 @@ async def test_the_error_lists_what_each_source_said(connect, site, service):
     assert third.startswith("- direct: URL returned HTTP 500")
 
 
-async def test_a_summary_gets_the_pruned_text_and_a_read_does_not(connect, site, service):
-    service["/crawl"] = crawl4ai(status_code=301)
-    async with connect(CRAWL4AI_URL=service.url) as agent:
-        assert (await agent.app.core.reader.read(site.url, for_summary=True)).text == "Pruned."
+async def test_a_summary_gets_the_pruned_text_and_a_read_does_not(connect, site, service, searxng):
+    service["/crawl"], searxng["/search"] = crawl4ai(status_code=301), found(hit(site.url))
+    async with connect(CRAWL4AI_URL=service.url, OLLAMA_URL=service.url) as agent:
+        await agent.web.research("anything")
+        assert b"Pruned." in service.seen("/api/chat")[0].body
         assert "From Crawl4AI." in await agent.call("fetch_url", url=site.url)
 
 
@@ -136,7 +139,7 @@ async def test_a_hung_service_costs_one_timeout(connect, site, service):
 
 
 async def test_a_service_is_used_again_once_it_is_back(connect, site, service, monkeypatch):
-    monkeypatch.setattr(build, "REST_SECONDS", 0)
+    monkeypatch.setattr(scraper, "REST_SECONDS", 0)
     service["/v1/scrape"] = Response("Bad gateway", 502)
     async with connect(FIRECRAWL_URL=service.url) as agent:
         assert "the live site" in await agent.call("fetch_url", url=f"{site.url}/a")
@@ -150,8 +153,8 @@ async def test_probes_give_a_status_or_the_fix(environment, service):
     given = dict.fromkeys(["FIRECRAWL_URL", "CRAWL4AI_URL", "GITHUB_API_URL"], service.url)
     given |= {"KIWIX_URL": f"http://127.0.0.1:{free_port()}", "GITHUB_TOKEN": "t"}
     async with AsyncExitStack() as stack:
-        assert not build.service_probes(load(environment()), stack)
-        probes = build.service_probes(load(environment(**given, FAST_PATHS="github")), stack)
+        assert not source_probes(load(environment()), stack, None)
+        probes = source_probes(load(environment(**given, FAST_PATHS="github")), stack, None)
         assert await probes["Firecrawl"]() == f"answers at {service.url}"
         assert await probes["GitHub"]() == "4,999 of 5,000 calls left this hour"
         for name, fix in {"Crawl4AI": "CRAWL4AI_API_TOKEN", "Kiwix": "KIWIX_URL"}.items():

@@ -15,17 +15,14 @@ from searchwell.core.parts import open_library
 from searchwell.errors import BadSetting, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import signing_key
-from searchwell.models import Payload, Query
+from searchwell.models import Payload
 from searchwell.net import wire
-from searchwell.net.egress import Egress
 from searchwell.policy.domains import Domains
 from searchwell.policy.redaction import Redactor
 from searchwell.rank.ranker import Ranker
-from searchwell.read.build import service_probes
-from searchwell.read.sources.browser import browser_source
+from searchwell.read.build import source_probes
 from searchwell.search.backends import Backends
-from searchwell.search.searxng import Searxng
-from searchwell.services.ollama import Ollama
+from searchwell.services import open_chat_model
 from searchwell.settings import Settings
 from searchwell.store.sqlite import SqliteStore
 from searchwell.store.valkey import check_valkey
@@ -83,14 +80,12 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     if settings.reranker_url and settings.was_given("reranker_url"):
         yield "Reranker", partial(_ranker, settings, stack, rerank_model="off")
     yield "Model", partial(_ranker, settings, stack, reranker_url=None)
-    yield "Browser", partial(_browser, settings, stack)
     if settings.fetch_proxy:
         yield "Page proxy", partial(_proxy, settings.fetch_proxy)
-    yield from service_probes(settings, stack).items()
-    if settings.ollama_url:
-        ollama = Ollama(settings, settings.ollama_url)
-        stack.push_async_callback(ollama.service.aclose)
-        yield "Ollama", ollama.check
+    no_browser: dict[str, Check] = {"Browser": blocking(_no_browser)}
+    yield from (no_browser | source_probes(settings, stack, extractor)).items()
+    if model := open_chat_model(settings, stack):
+        yield model.name, model.probe
     if settings.valkey_url:
         yield "Valkey", partial(check_valkey, settings.valkey_url)
     if settings.fence_signing_key_file:
@@ -184,14 +179,7 @@ async def _parser(extractor: Extractor) -> str:
 
 async def _search(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> str:
     backends = Backends(settings, stack, open_library(settings, stack, extractor))
-    if backends.searxng is None:  # no test query goes to a public engine
-        return backends.describe()
-    found = await Searxng(backends.searxng).search(Query("searxng"))
-    if found.failed_engines and not found.results:
-        raise BadSetting(
-            "Every engine failed. Enable others in SearXNG.", quote=found.failed_engines
-        )
-    return f"{backends.describe()} gave {counted(len(found.results), 'result')}"
+    return await backends.default.probe()
 
 
 async def _ranker(settings: Settings, stack: AsyncExitStack, **without: str | None) -> str:
@@ -215,9 +203,7 @@ async def _proxy(url: str) -> str:
     return f"accepts connections at {parts.hostname}:{port}"
 
 
-async def _browser(settings: Settings, stack: AsyncExitStack) -> str:
-    if browser := browser_source(settings, stack, Egress(settings)):
-        return await browser.check()
+def _no_browser(settings: Settings) -> str:
     if settings.browser_enabled is False:
         return "off"
     return "off; script-built pages need Chromium and the `browser` extra"

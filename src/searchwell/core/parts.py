@@ -18,7 +18,7 @@ from searchwell.read.opener import Opener
 from searchwell.research.researcher import Researcher
 from searchwell.search.backends import Backends
 from searchwell.search.searcher import Searcher
-from searchwell.services.ollama import Ollama
+from searchwell.services import open_chat_model
 from searchwell.settings import Settings
 from searchwell.store import build_store
 from searchwell.store.base import Store
@@ -76,15 +76,13 @@ async def build(
     ranker = Ranker(settings, serving=serving)
     for resource in (store, egress, extractor, ranker):
         stack.push_async_callback(resource.aclose)
-    ollama = Ollama(settings, settings.ollama_url) if settings.ollama_url else None
-    if ollama:
-        stack.push_async_callback(ollama.service.aclose)
+    model = open_chat_model(settings, stack)
     library = open_library(settings, stack, extractor)
     if library and serving:
         library.start()
     backends = Backends(settings, stack, library)
     searcher = Searcher(
-        settings, backends=backends, domains=domains, store=store, ranker=ranker, ollama=ollama
+        settings, backends=backends, domains=domains, store=store, ranker=ranker, model=model
     )
     web = build_reader(
         settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
@@ -102,7 +100,7 @@ async def build(
         ranker=ranker,
         library=library,
     )
-    return Parts(searcher, reader, ranker, Researcher(searcher, reader, ranker, ollama), runtime)
+    return Parts(searcher, reader, ranker, Researcher(searcher, reader, ranker, model), runtime)
 
 
 def open_library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:

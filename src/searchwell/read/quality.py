@@ -4,6 +4,7 @@ import re
 
 from searchwell.document import Document
 from searchwell.errors import BadStatus, Unavailable
+from searchwell.read.source import Traits
 
 # A wall is short. An article about walls uses the same phrases, at length.
 _MAX_WALL_CHARS = 1200
@@ -38,17 +39,20 @@ class Shell(Unavailable):
         self.page = page
 
 
-def check(document: Document, status: int) -> None:
+def is_wall(title: str, text: str) -> bool:
+    says_so = len(text) < _MAX_WALL_CHARS / 2 and _WALL_TEXT.search(text)
+    return len(text) < _MAX_WALL_CHARS and bool(says_so or _WALL_TITLE.fullmatch(title))
+
+
+def check(document: Document, status: int, traits: Traits) -> None:
     text = document.text
-    if document.kind == "html" and len(text) < _MAX_WALL_CHARS:
-        says_so = len(text) < _MAX_WALL_CHARS / 2 and _WALL_TEXT.search(text)
-        if says_so or _WALL_TITLE.fullmatch(document.title):
-            raise Walled("The site blocked this reader with a bot check. Use another source.")
+    if document.kind == "html" and is_wall(document.title, text):
+        raise Walled("The site blocked this reader with a bot check. Use another source.")
     if status >= 300:
         raise BadStatus(status)
     if document.kind == "html" and len(text) < _MAX_SHELL_CHARS:
         scripted = "scripts" in document.signals
         if not text.strip() or (scripted and _PLACEHOLDER.search(text)):
             raise Shell
-        if scripted and document.source == "direct":  # its scripts have not run
+        if scripted and traits.live and not traits.runs_scripts:
             raise Shell(document)

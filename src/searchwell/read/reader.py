@@ -66,9 +66,9 @@ class Reader:
         async with aclosing(self._router.route(request, trail)) as route:
             async for source, seconds in route:
                 try:
-                    trail.note(source.name, await self._attempt(source, request, seconds))
+                    trail.note(source, await self._attempt(source, request, seconds))
                 except Unavailable as failure:
-                    trail.note(source.name, failure)
+                    trail.note(source, failure)
                 except (Busy, Unreadable):
                     if trail.page is None:
                         raise
@@ -85,7 +85,7 @@ class Reader:
                 if found is None:
                     raise NoCopy
                 document, status = await assemble(found, source.name, self._extractor)
-                quality.check(document, status)
+                quality.check(document, status, source.traits)
             except MISSES as miss:
                 event.set(outcome="miss", reason=reason(miss))
                 return miss

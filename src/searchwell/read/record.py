@@ -15,6 +15,11 @@ _MIN_ATTEMPTS = 10
 _MIN_SUCCESS = 0.3
 
 
+def tier_name(source: str) -> str:
+    """As records and `tier_skip` spell it."""
+    return TIERS.get(source, source)
+
+
 def _now_ms() -> int:
     return int(time.time() * 1000)
 
@@ -104,5 +109,6 @@ class Record(_Part):
     capabilities: _Capabilities = Field(default_factory=_Capabilities)
 
     def tier(self, source: str) -> TierStats:
-        stats: TierStats = getattr(self.tier_stats_30d, TIERS[source])
+        """The schema has no place for other sources, so their counts are not kept."""
+        stats: TierStats = getattr(self.tier_stats_30d, tier_name(source), None) or TierStats()
         return stats

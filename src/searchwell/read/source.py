@@ -1,7 +1,7 @@
 """The seam between the reader and each way to get a page."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 from searchwell.errors import Refused
 from searchwell.models import Payload
@@ -40,13 +40,35 @@ class Copy:
     notes: tuple[str, ...] = ()
 
 
-class Source(Protocol):
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What a source can do. Routing goes by these, never by its name."""
+
+    live: bool = False  # it asks the site itself, where the others hold a copy
+    runs_scripts: bool = False
+    reads_files: bool = True  # as well as web pages
+    escalation: bool = False  # only for a page that needs scripts, or is behind a bot check
+    trims_for_summaries: bool = False  # its answer depends on `Request.for_summary`
+    own_host: str = ""  # one that exists nowhere else
+
+
+class Source(ABC):
+    """A source's module also has `build(parts)`, which gives None when it is not configured."""
+
     name: str
+    traits = Traits()
+    service_name = ""  # set when there is something to probe
 
-    def accepts(self, request: Request) -> bool: ...
+    def accepts(self, request: Request) -> bool:
+        return True
 
+    @abstractmethod
     async def fetch(self, request: Request) -> Payload | Copy | None:
         """None is a miss. Unavailable means try the next source; Refused means stop."""
+
+    async def probe(self) -> str:
+        """One real call that fetches no page: a short status, or an error with the fix."""
+        raise NotImplementedError
 
 
 def has_query(url: Url) -> bool:

@@ -3,6 +3,7 @@
 from searchwell.document import Document
 from searchwell.errors import BadStatus, Unavailable
 from searchwell.read.quality import Shell, Walled
+from searchwell.read.source import Source
 from searchwell.read.turns import TooSlow
 
 
@@ -28,11 +29,11 @@ def reason(failure: Unavailable) -> str:
 
 class Trail:
     def __init__(self) -> None:
-        self.failures: dict[str, Unavailable] = {}
+        self.failures: dict[Source, Unavailable] = {}
         self.page: Document | None = None  # the best so far
-        self.hit = ""  # the source that ended the search
+        self.hit: Source | None = None  # the one that ended the search
 
-    def note(self, source: str, outcome: Document | Unavailable) -> None:
+    def note(self, source: Source, outcome: Document | Unavailable) -> None:
         if isinstance(outcome, Document):
             self.hit = source
             if self.page is None or len(outcome.text) > len(self.page.text):
@@ -45,7 +46,7 @@ class Trail:
     def result(self) -> Document:
         if self.page:
             return self.page
-        failures = self.failures.items()
+        failures = [(source.name, failure) for source, failure in self.failures.items()]
         quote = "\n".join(f"{name}: {failure.quote}" for name, failure in failures if failure.quote)
         if len(failures) == 1:  # programs written for the relay look for the cause at the start
             ((name, failure),) = failures

@@ -17,7 +17,7 @@ from searchwell.read.opener import Opener
 from searchwell.research.gathering import Page, Skipped, gather
 from searchwell.research.summary import Reading, Summary, summarise
 from searchwell.search.searcher import Searcher, SearchRequest
-from searchwell.services.ollama import Ollama, PromptTooLong
+from searchwell.services.chat import ChatModel, PromptTooLong
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +45,10 @@ class Research:
 
 class Researcher:
     def __init__(
-        self, searcher: Searcher, reader: Opener, ranker: Ranker, ollama: Ollama | None
+        self, searcher: Searcher, reader: Opener, ranker: Ranker, model: ChatModel | None
     ) -> None:
         self._searcher, self._reader, self._ranker = searcher, reader, ranker
-        self.ollama = ollama
+        self._model = model
 
     async def research(
         self,
@@ -59,7 +59,7 @@ class Researcher:
         page_chars: int,
         summarize: bool,
     ) -> Research:
-        model = self.ollama if summarize else None
+        model = self._model if summarize else None
         async with _reporting_progress() if summarize else nullcontext():
             found, pages, skipped = await self._gather(request, wanted, model is not None)
             lengths = [len(page.document.text) for page in pages]
@@ -108,20 +108,20 @@ class Researcher:
 
     async def _ask(
         self,
-        ollama: Ollama,
+        model: ChatModel,
         request: SearchRequest,
         pages: Sequence[Page],
         readings: Sequence[Reading],
     ) -> Summary:
         question = request.query.text
-        tokens = ollama.context_tokens - ollama.answer_tokens - _PROMPT_TOKENS
+        tokens = model.prompt_tokens - _PROMPT_TOKENS
         room = max(tokens * _BYTES_A_TOKEN - len(question.encode()), 1000)
         size = sum(len(reading.text.encode()) for reading in readings)
 
         async def with_share(share: float) -> Summary:
             shares = [int(len(reading.text) * share) for reading in readings]
             fitted = readings if share >= 1 else await self._readings(request, pages, shares)
-            return await summarise(ollama, question, fitted)
+            return await summarise(model, question, fitted)
 
         share = min(1, room / max(size, 1))
         with suppress(PromptTooLong):  # tokens were only estimated

@@ -10,7 +10,7 @@ from searchwell.call import time_left
 from searchwell.errors import Unavailable
 from searchwell.rank.passages import Passage
 from searchwell.research.citations import Citation, same_page, supported
-from searchwell.services.ollama import Ollama
+from searchwell.services.chat import ChatModel
 from searchwell.telemetry.observe import observe
 
 _SYSTEM = (
@@ -60,6 +60,7 @@ class Summary:
     citations: tuple[Citation, ...]
     dropped_sources: int
     dropped_facts: int
+    source: str  # the model's address
 
 
 class _Cited(BaseModel, defer_build=True):
@@ -72,10 +73,10 @@ class _Answer(BaseModel, defer_build=True):
     citations: list[_Cited] = []
 
 
-async def summarise(ollama: Ollama, question: str, readings: Sequence[Reading]) -> Summary:
+async def summarise(model: ChatModel, question: str, readings: Sequence[Reading]) -> Summary:
     sources = "\n\n".join(f"SOURCE\nurl: {r.url}\ntitle: {r.title}\n\n{r.text}" for r in readings)
     with observe("summarize_llm"):
-        content = await ollama.chat(
+        content = await model.chat(
             _SYSTEM, f"{sources}\n\nQUESTION\n{question}", schema=_SCHEMA, seconds=time_left() * 0.9
         )
         try:
@@ -84,10 +85,10 @@ async def summarise(ollama: Ollama, question: str, readings: Sequence[Reading]) 
             raise Unavailable("The model did not answer in the JSON asked for.") from None
         if not answer.summary.strip():
             raise Unavailable("The model's summary was empty.")
-    return _checked(answer, readings)
+    return _checked(answer, readings, model.address)
 
 
-def _checked(answer: _Answer, readings: Sequence[Reading]) -> Summary:
+def _checked(answer: _Answer, readings: Sequence[Reading], source: str) -> Summary:
     claims: dict[Reading, dict[str, None]] = {}
     unknown = 0
     for cited in answer.citations:
@@ -102,4 +103,4 @@ def _checked(answer: _Answer, readings: Sequence[Reading]) -> Summary:
         for r, facts in claims.items()
     )
     dropped = sum(map(len, claims.values())) - sum(len(c.key_facts) for c in citations)
-    return Summary(answer.summary.strip(), citations, unknown, dropped)
+    return Summary(answer.summary.strip(), citations, unknown, dropped, source)

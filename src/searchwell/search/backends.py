@@ -22,12 +22,10 @@ class Backends:
             stack.push_async_callback(books.aclose)
             sources.append(KiwixSearch(books).search)
         self.local = Offline(sources) if sources else None
-        if settings.search_backend == "local" and not self.local:
+        self._web = None if settings.search_backend == "local" else _web_backend(settings, stack)
+        if not (default := self._web or self.local):
             raise BadSetting("SEARCH_BACKEND=local needs LOCAL_SOURCES or KIWIX_URL. Set one.")
-        self._web = None if settings.search_backend == "local" else _web_backend(settings)
-        self.searxng = self._web.service if isinstance(self._web, searxng.Searxng) else None
-        if self.searxng:
-            stack.push_async_callback(self.searxng.aclose)
+        self.default: Backend = default
 
     def is_local(self, categories: Sequence[str]) -> bool:
         return self._web is None or "local" in categories
@@ -41,22 +39,19 @@ class Backends:
         )
 
     def describe(self) -> str:
-        if self._web is None:
-            return "local sources only"
-        if self.searxng:
-            return f"SearXNG at {self.searxng.url}"
-        names = dict.fromkeys(name for names in embedded.ENGINES.values() for name in names)
-        return f"built-in metasearch: queries go directly to {', '.join(names)}"
+        return self.default.description
 
 
-def _web_backend(settings: Settings) -> Backend:
+def _web_backend(settings: Settings, stack: AsyncExitStack) -> Backend:
     asked = settings.search_backend
     if settings.searxng_url:
         if asked == "embedded":
             raise BadSetting(
                 "SEARCH_BACKEND=embedded would send queries past SEARXNG_URL. Remove one of them."
             )
-        return searxng.Searxng(searxng.connect(settings, settings.searxng_url))
+        service = searxng.connect(settings, settings.searxng_url)
+        stack.push_async_callback(service.aclose)
+        return searxng.Searxng(service)
     if asked == "searxng" or not settings.profile.allows_metasearch:
         raise BadSetting("SEARXNG_URL is required. Set it to your SearXNG's address.")
     if settings.mcp_port and asked != "embedded":

@@ -17,11 +17,18 @@ _COMMAND = re.compile(r"(?<!\S)[!:<?]\S+")
 
 
 class Backend(Protocol):
-    @property
-    def address(self) -> str:
-        """Names this backend in the cache key and as the fence's source."""
+    address: str  # names it in the cache key, and as the fence's source
+    description: str  # where queries go, for the banner
 
     async def search(self, query: Query) -> Findings: ...
+
+    async def probe(self) -> str:
+        """For `doctor`: a short status, or an error with the fix."""
+        return self.description
+
+    async def is_reachable(self) -> bool | None:
+        """For `/health`, so it searches nothing. None when there is no service to ask."""
+        return None
 
 
 def plain(markup: str | None, limit: int = MAX_SNIPPET_CHARS) -> str:

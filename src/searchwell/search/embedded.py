@@ -6,7 +6,7 @@ import ssl
 from searchwell.call import current_call
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
-from searchwell.search.base import engine_text, iso_date, plain
+from searchwell.search.base import Backend, engine_text, iso_date, plain
 from searchwell.search.filters import interleaved
 from searchwell.telemetry.observe import observe
 
@@ -15,6 +15,7 @@ ENGINES = {
     "text": ("duckduckgo", "brave", "mojeek"),
     "news": ("duckduckgo", "bing"),
 }
+_ALL_ENGINES = dict.fromkeys(name for names in ENGINES.values() for name in names)
 _IGNORES_TIME = "mojeek"
 _SAFESEARCH = {0: "off", 1: "moderate", 2: "on", None: "moderate"}
 _SECONDS = 6
@@ -22,8 +23,11 @@ _HOME_COUNTRY = {"en": "us", "ja": "jp", "ko": "kr", "zh": "cn", "sv": "se", "da
 _HOME_COUNTRY |= {"cs": "cz", "el": "gr", "he": "il", "uk": "ua", "vi": "vn", "hi": "in"}
 
 
-class Embedded:
+class Embedded(Backend):
+    """Its probe sends nothing, so that no test query goes to a public engine."""
+
     address = "built-in metasearch"
+    description = f"{address}: queries go directly to {', '.join(_ALL_ENGINES)}"
 
     async def search(self, query: Query) -> Findings:
         kind = "news" if "news" in query.categories else "text"

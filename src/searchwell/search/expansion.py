@@ -1,10 +1,10 @@
-"""Other wordings of a query, from Ollama."""
+"""Other wordings of a query, from the chat model."""
 
 import re
 
 from searchwell.call import time_left
 from searchwell.errors import Unavailable
-from searchwell.services.ollama import Ollama
+from searchwell.services.chat import ChatModel
 from searchwell.telemetry.observe import observe
 from searchwell.text import one_line
 
@@ -19,11 +19,11 @@ _THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d[.)])\s+")
 
 
-async def rewrites(ollama: Ollama | None, query: str) -> list[str]:
-    if ollama is None:
+async def rewrites(model: ChatModel | None, query: str) -> list[str]:
+    if model is None:
         raise Unavailable("OLLAMA_URL is not set.")
     with observe("expand_query"):
-        reply = await ollama.complete(_PROMPT + query, seconds=min(_SECONDS, time_left() / 3))
+        reply = await model.complete(_PROMPT + query, seconds=min(_SECONDS, time_left() / 3))
     lines = (one_line(line) for line in _THINKING.sub("", reply).splitlines())
     distinct = {query.casefold(): query}
     for text in (_LIST_MARK.sub("", line).strip('"`*') for line in lines):

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query
+from searchwell.search.base import Backend
 from searchwell.search.filters import interleaved
 
 Search = Callable[[Query], Awaitable[Findings]]
 
 
-class Offline:
-    address = "local"
+class Offline(Backend):
+    address, description = "local", "local sources only"
 
     def __init__(self, sources: Sequence[Search]) -> None:
         self._sources = sources

@@ -13,7 +13,7 @@ from searchwell.search import filters
 from searchwell.search.backends import Backends
 from searchwell.search.base import Backend
 from searchwell.search.expansion import rewrites
-from searchwell.services.ollama import Ollama
+from searchwell.services.chat import ChatModel
 from searchwell.settings import Settings
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
@@ -41,9 +41,9 @@ class Searcher:
         domains: Domains,
         store: Store,
         ranker: Ranker,
-        ollama: Ollama | None,
+        model: ChatModel | None,
     ) -> None:
-        self.backends, self._domains, self._ranker, self._ollama = backends, domains, ranker, ollama
+        self.backends, self._domains, self._ranker, self._model = backends, domains, ranker, model
         self._settings = settings
         self.cache = Cache(store, "search", Findings, self._ttl)
 
@@ -86,7 +86,7 @@ class Searcher:
 
         async def variants() -> tuple[list[tuple[Result, ...]], str]:
             try:
-                texts = await rewrites(self._ollama, query.text)
+                texts = await rewrites(self._model, query.text)
             except Unavailable as error:
                 return [], f"The query was not expanded: {error.in_full()}"
             lists = await asyncio.gather(*map(variant, texts))

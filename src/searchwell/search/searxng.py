@@ -5,14 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from searchwell.errors import Unavailable
+from searchwell.errors import BadSetting, Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.net.service import Service, ServiceReply
-from searchwell.search.base import engine_text, iso_date, plain
+from searchwell.search.base import Backend, engine_text, iso_date, plain
 from searchwell.settings import Settings
-from searchwell.text import one_line
+from searchwell.text import counted, one_line
 
 _SECONDS = 10
+_PING_SECONDS = 5
 _ADVICE = {
     401: "It wants a password: check AUTH_USERNAME and AUTH_PASSWORD.",
     403: "SearXNG refused JSON output. Add `json` to `search.formats` in its settings.yml.",
@@ -75,10 +76,25 @@ def connect(settings: Settings, url: str) -> Service:
     )
 
 
-class Searxng:
+class Searxng(Backend):
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.address = service.url
+        self.address, self.description = service.url, f"SearXNG at {service.url}"
+
+    async def probe(self) -> str:
+        found = await self.search(Query("searxng"))
+        if found.failed_engines and not found.results:
+            raise BadSetting(
+                "Every engine failed. Enable others in SearXNG.", quote=found.failed_engines
+            )
+        return f"{self.description} gave {counted(len(found.results), 'result')}"
+
+    async def is_reachable(self) -> bool:
+        try:
+            reply = await self.service.request("GET", "/", timeout=_PING_SECONDS, follow=False)
+        except Unavailable:
+            return False
+        return reply.status < 500
 
     async def search(self, query: Query) -> Findings:
         reply = await self._ask(query, engine_text(query))

@@ -100,7 +100,7 @@ def _operations(runtime: Runtime, metrics: Metrics) -> dict[str, Route]:
         return Response(metrics.render(), media_type=CONTENT_TYPE)
 
     return {
-        "/health": Route(endpoint(Health(runtime.backends.searxng).answer), "open"),
+        "/health": Route(endpoint(Health(runtime.backends.default).answer), "open"),
         "/fence/public-key": Route(endpoint(public_key), "open"),
         "/metrics": Route(endpoint(series), "token"),
     }

@@ -6,12 +6,10 @@ from pydantic import BaseModel
 
 from searchwell.errors import Unavailable
 from searchwell.net.service import Service, ServiceReply, bearer
+from searchwell.services.chat import ChatModel, PromptTooLong
 from searchwell.settings import Settings
 
-
-class PromptTooLong(Unavailable):
-    def __init__(self) -> None:
-        super().__init__("The prompt is too long for the model. Check OLLAMA_CONTEXT_TOKENS.")
+_TOO_LONG = "The prompt is too long for the model. Check OLLAMA_CONTEXT_TOKENS."
 
 
 class _Message(BaseModel, defer_build=True):
@@ -32,15 +30,22 @@ class _Tags(BaseModel, defer_build=True):
     models: list[dict[str, Any]]
 
 
-class Ollama:
+class Ollama(ChatModel):
+    name = "Ollama"
+
     def __init__(self, settings: Settings, url: str) -> None:
         self._settings = settings
-        self.context_tokens = settings.ollama_context_tokens
-        self.answer_tokens = min(1024, self.context_tokens // 4)
+        self._context_tokens = settings.ollama_context_tokens
+        self._answer_tokens = min(1024, self._context_tokens // 4)
+        self.prompt_tokens = self._context_tokens - self._answer_tokens
         # No rest after a failure: a timeout often means that a model was still loading.
-        self.service = Service(
+        self._service = Service(
             "Ollama", url, setting="OLLAMA_URL", timeout=12, headers=bearer(settings.ollama_api_key)
         )
+        self.address = self._service.url
+
+    async def aclose(self) -> None:
+        await self._service.aclose()
 
     async def complete(self, prompt: str, *, seconds: float) -> str:
         request = {"prompt": prompt, "options": {"num_predict": 150, "temperature": 0.3}}
@@ -49,7 +54,6 @@ class Ollama:
         return reply.parse(_Completion).response
 
     async def chat(self, system: str, user: str, *, schema: dict[str, Any], seconds: float) -> str:
-        """JSON text that follows `schema`."""
         request = {
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
             "format": schema,
@@ -57,21 +61,21 @@ class Ollama:
             "truncate": False,
             "shift": False,
             "options": {
-                "num_ctx": self.context_tokens,
-                "num_predict": self.answer_tokens,
+                "num_ctx": self._context_tokens,
+                "num_predict": self._answer_tokens,
                 "temperature": 0,
             },
         }
         model = self._settings.ollama_summarize_model
         chat = (await self._post("/api/chat", model, request, seconds)).parse(_Chat)
-        if chat.prompt_eval_count >= self.context_tokens:  # older versions ignore `truncate`
-            raise PromptTooLong
+        if chat.prompt_eval_count >= self._context_tokens:  # older versions ignore `truncate`
+            raise PromptTooLong(_TOO_LONG)
         if chat.done_reason == "length":
             raise Unavailable("The model's answer was cut off before its end.")
         return chat.message.content
 
-    async def check(self) -> str:
-        tags = _successful(await self.service.request("GET", "/api/tags")).parse(_Tags)
+    async def probe(self) -> str:
+        tags = _successful(await self._service.request("GET", "/api/tags")).parse(_Tags)
         present = {str(model.get("name")).removesuffix(":latest") for model in tags.models}
         wanted = [self._settings.ollama_summarize_model, self._settings.ollama_expand_model]
         for model in wanted:
@@ -83,11 +87,11 @@ class Ollama:
         self, path: str, model: str, request: dict[str, Any], seconds: float
     ) -> ServiceReply:
         body = {"model": model, "stream": False, "think": False, **request}
-        reply = await self.service.request("POST", path, json=body, timeout=seconds)
+        reply = await self._service.request("POST", path, json=body, timeout=seconds)
         if reply.status == 404 and "model" in reply.excerpt:
             raise _missing(model)
         if reply.status == 400 and "context" in reply.excerpt:
-            raise PromptTooLong
+            raise PromptTooLong(_TOO_LONG)
         return _successful(reply)
 
 

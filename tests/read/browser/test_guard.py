@@ -126,7 +126,7 @@ async def test_tls_is_verified_and_every_host_is_accounted_for(
     site["/"] = app(f"show([await tried('{trusted}'), await tried('{untrusted}')])")
     site["/leave"] = app(f"location = '{untrusted}'")
     async with browsing({"cdn.example": "127.0.0.1"}, BROWSER_PATH=trusting) as agent:
-        agent.app.telemetry.sinks.append(hosts := Hosts())
+        agent.web.runtime.telemetry.sinks.append(hosts := Hosts())
         assert "loaded,failed" in await agent.call("fetch_url", url=site.url)
         assert hosts.last == {"127.0.0.1", "cdn.example"}
         assert "certificate" in await agent.error("fetch_url", url=f"{site.url}/leave")

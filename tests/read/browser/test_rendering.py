@@ -56,7 +56,7 @@ async def test_the_address_and_status_are_those_of_the_last_page(browsing, site)
     site["/download"] = app("show('Still here.'); location = '/file'")
     site["/file"] = Response(b"PK", type="application/zip")
     async with browsing() as agent:
-        page = await agent.app.core.reader.read(f"{site.url}/moved")
+        page = await agent.web.read(f"{site.url}/moved")
         assert (page.source, page.url) == ("browser", f"{site.url}/end")
         assert page.hops == (f"{site.url}/hop", f"{site.url}/end")
         assert "HTTP 404" in await agent.error("fetch_url", url=f"{site.url}/lost")

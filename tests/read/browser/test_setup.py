@@ -6,17 +6,18 @@ import pytest
 
 from searchwell.errors import BadSetting, ServiceDown
 from searchwell.net.egress import Egress
-from searchwell.read.sources.browser import browser_source
+from searchwell.read.parts import Parts
+from searchwell.read.sources.browser import build
 from searchwell.settings import load
 
 
 def source(**environ):
     settings = load(environ)
-    return browser_source(settings, AsyncExitStack(), Egress(settings))
+    return build(Parts(settings, AsyncExitStack(), Egress(settings), None, None, None))
 
 
 async def test_a_browser_on_the_path_is_found_unless_it_is_turned_off(browser_on):
-    assert re.fullmatch(r"Chromium [\d.]+ at .*chromium.*", await source().check())
+    assert re.fullmatch(r"Chromium [\d.]+ at .*chromium.*", await source().probe())
     assert source(BROWSER_ENABLED="false") is None
     assert source(MCP_PROFILE="relay") is None
 
@@ -39,4 +40,4 @@ def test_so_does_a_missing_extra(monkeypatch):
 
 async def test_a_program_that_is_no_browser_is_named():
     with pytest.raises(ServiceDown, match=r"did not start.*BROWSER_PATH"):
-        await source(BROWSER_PATH=sys.executable).check()
+        await source(BROWSER_PATH=sys.executable).probe()

@@ -9,7 +9,6 @@ from importlib import resources
 from playwright import async_api as playwright
 
 from searchwell import urls
-from searchwell.document import Document
 from searchwell.errors import BadStatus, Refused, SearchwellError, Unavailable
 from searchwell.models import Payload
 from searchwell.net import wire
@@ -89,7 +88,7 @@ class Visit:
             if snapshot is None or snapshot.chars != chars:
                 self._changed = time.monotonic()
             if snapshot:
-                chars, walled = snapshot.chars, self._is_wall(snapshot)
+                chars, walled = snapshot.chars, quality.is_wall(snapshot.title, snapshot.opening)
                 readable = chars >= _ENOUGH_CHARS and not walled
                 readable_since = readable_since if readable else now
                 quiet = now - self._changed
@@ -100,13 +99,6 @@ class Visit:
                 if not self._pending and quiet > _UNSURE_SECONDS * (2 if walled else 1):
                     return
             await asyncio.sleep(_LOOK_SECONDS)
-
-    def _is_wall(self, snapshot: _Snapshot) -> bool:
-        try:
-            quality.check(Document(snapshot.url, snapshot.opening, snapshot.title), 200)
-        except Unavailable as verdict:
-            return isinstance(verdict, quality.Walled)
-        return False
 
     async def _look(self, *, with_html: bool) -> _Snapshot | None:
         """None while the page is between two documents."""

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-from contextlib import AsyncExitStack
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,8 +12,9 @@ from searchwell import urls
 from searchwell.errors import BadSetting
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
+from searchwell.read.parts import Parts
 from searchwell.read.robots import Robots
-from searchwell.read.source import Request
+from searchwell.read.source import Request, Source, Traits
 from searchwell.settings import Settings
 
 if TYPE_CHECKING:
@@ -33,8 +33,23 @@ _WINDOWS_FOLDERS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
 _WINDOWS_APPS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
 
 
-class Browser:
-    name = "browser"
+def build(parts: Parts) -> Source | None:
+    """None when it is off or cannot run, unless the operator asked for it."""
+    settings = parts.settings
+    if settings.browser_enabled is False:
+        return None
+    try:
+        path = _locate(settings.browser_path)
+    except BadSetting:
+        if settings.browser_enabled or settings.browser_path:
+            raise
+        return None
+    return parts.closing(Browser(path, settings, parts.egress, parts.robots))
+
+
+class Browser(Source):
+    name, service_name = "browser", "Browser"
+    traits = Traits(live=True, runs_scripts=True, escalation=True)
 
     def __init__(
         self, path: str, settings: Settings, egress: Egress, robots: Robots | None
@@ -42,9 +57,6 @@ class Browser:
         self._path, self._settings, self._egress = path, settings, egress
         self._robots = robots
         self._renderer: Renderer | None = None
-
-    def accepts(self, request: Request) -> bool:
-        return True
 
     async def fetch(self, request: Request) -> Payload:
         if self._renderer is None:
@@ -59,8 +71,7 @@ class Browser:
                 await self._robots.check(urls.parse(hop), request)
         return payload
 
-    async def check(self) -> str:
-        """Start the browser and name it, or raise ServiceDown with the fix."""
+    async def probe(self) -> str:
         from searchwell.read.browser.chromium import running
 
         async with running(self._path) as chromium:
@@ -69,22 +80,6 @@ class Browser:
     async def aclose(self) -> None:
         if self._renderer:
             await self._renderer.aclose()
-
-
-def browser_source(
-    settings: Settings, stack: AsyncExitStack, egress: Egress, robots: Robots | None = None
-) -> Browser | None:
-    """None when it is off or cannot run, unless the operator asked for it."""
-    if settings.browser_enabled is False:
-        return None
-    try:
-        source = Browser(_locate(settings.browser_path), settings, egress, robots)
-    except BadSetting:
-        if settings.browser_enabled or settings.browser_path:
-            raise
-        return None
-    stack.push_async_callback(source.aclose)
-    return source
 
 
 def _locate(given: Path | None) -> str:

@@ -1,12 +1,14 @@
 """Crawl4AI's Docker server."""
 
 import asyncio
+from dataclasses import replace
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
 from searchwell.errors import Unavailable
-from searchwell.read.source import Request
+from searchwell.read.parts import Parts
+from searchwell.read.source import Request, Source
 from searchwell.read.sources.scraper import Scraped, Scraper
 
 _POLL_SECONDS = 0.5
@@ -43,8 +45,14 @@ class _Reply(BaseModel, defer_build=True):
     status: str | None = None
 
 
+def build(parts: Parts) -> Source | None:
+    url, key = parts.settings.crawl4ai_url, parts.settings.crawl4ai_api_token
+    return Crawl4ai(parts, url, key) if url else None
+
+
 class Crawl4ai(Scraper):
-    name = "crawl4ai"
+    name, service_name = "crawl4ai", "Crawl4AI"
+    traits = replace(Scraper.traits, trims_for_summaries=True)
     _path = "/crawl"
     _key_setting = "CRAWL4AI_API_TOKEN"
 

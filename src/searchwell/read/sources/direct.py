@@ -5,8 +5,9 @@ from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
 from searchwell.net.wire import read_body
+from searchwell.read.parts import Parts
 from searchwell.read.robots import Robots
-from searchwell.read.source import Request
+from searchwell.read.source import Request, Source, Traits
 from searchwell.urls import Url
 
 _HEADERS = {"Accept": "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"}
@@ -14,14 +15,16 @@ _WALL_STATUSES = (403, 429, 503)
 _MAX_WALL_BYTES = 500_000
 
 
-class Direct:
+def build(parts: Parts) -> Source:
+    return Direct(parts.egress, parts.extractor, parts.robots)
+
+
+class Direct(Source):
     name = "direct"
+    traits = Traits(live=True)
 
     def __init__(self, egress: Egress, extractor: Extractor, robots: Robots | None) -> None:
         self._egress, self._extractor, self._robots = egress, extractor, robots
-
-    def accepts(self, request: Request) -> bool:
-        return True
 
     async def fetch(self, request: Request) -> Payload:
         async def check(hop: Url) -> None:

@@ -3,7 +3,8 @@
 from pydantic import BaseModel, Field
 
 from searchwell.errors import Unavailable
-from searchwell.read.source import Request
+from searchwell.read.parts import Parts
+from searchwell.read.source import Request, Source
 from searchwell.read.sources.scraper import Scraped, Scraper
 
 
@@ -25,8 +26,13 @@ class _Reply(BaseModel, defer_build=True):
     data: _Page | None = None
 
 
+def build(parts: Parts) -> Source | None:
+    url, key = parts.settings.firecrawl_url, parts.settings.firecrawl_api_key
+    return Firecrawl(parts, url, key) if url else None
+
+
 class Firecrawl(Scraper):
-    name = "firecrawl"
+    name, service_name = "firecrawl", "Firecrawl"
     _path = "/v1/scrape"
     _key_setting = "FIRECRAWL_API_KEY"
 

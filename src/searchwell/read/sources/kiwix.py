@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote
 from searchwell.errors import BadArgument
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
-from searchwell.read.source import Copy, Request, has_query
+from searchwell.read.parts import Parts
+from searchwell.read.source import Copy, Request, Source, Traits, has_query
 from searchwell.services.kiwix import HOST, Book, Entry, Library, address
 from searchwell.urls import Url
 
@@ -24,10 +25,18 @@ class _Mirrored:
     base: str  # the live URL that an entry's path is appended to
 
 
-class Kiwix:
+def build(parts: Parts) -> Source | None:
+    if not (url := parts.settings.kiwix_url):
+        return None
+    mirrors = "kiwix" in parts.settings.fast_paths
+    return Kiwix(parts.closing(Library(url)), parts.extractor, mirrors=mirrors)
+
+
+class Kiwix(Source):
     """Without `mirrors`, it reads only the addresses that a search of Kiwix gives."""
 
-    name = "kiwix"
+    name, service_name = "kiwix", "Kiwix"
+    traits = Traits(own_host=HOST)
 
     def __init__(self, library: Library, extractor: Extractor, *, mirrors: bool) -> None:
         self._library, self._extractor, self._mirrors = library, extractor, mirrors
@@ -38,6 +47,9 @@ class Kiwix:
     async def fetch(self, request: Request) -> Copy | None:
         page = _mirrored(request.url)
         return await (self._mirror(page, request.url) if page else self._own(request.url))
+
+    async def probe(self) -> str:
+        return await self._library.probe()
 
     async def _mirror(self, page: _Mirrored, url: Url) -> Copy | None:
         books = [book for book in await self._library.books() if book.name.startswith(page.books)]

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from pydantic import SecretStr
+
 from searchwell import urls
 from searchwell.errors import Unavailable
 from searchwell.models import Payload
-from searchwell.net.egress import Egress
-from searchwell.net.service import Service, ServiceReply
-from searchwell.read.source import Copy, Request
+from searchwell.net.service import REST_SECONDS, Service, ServiceReply, bearer
+from searchwell.read.parts import Parts
+from searchwell.read.source import Copy, Request, Source, Traits
 from searchwell.text import scrub
 
+_TIMEOUT_SECONDS = 15
 # These say that the page was beyond the service. Other errors are the service's own.
 _ABOUT_THE_PAGE = (400, 403, 408, 422, 500, 504)
 
@@ -23,16 +26,21 @@ class Scraped:
     title: str | None
 
 
-class Scraper:
-    name: str
+class Scraper(Source):
+    traits = Traits(live=True, runs_scripts=True, reads_files=False)
     _path: str
     _key_setting: str
 
-    def __init__(self, service: Service, egress: Egress) -> None:
-        self.service, self._egress = service, egress
-
-    def accepts(self, request: Request) -> bool:
-        return True
+    def __init__(self, parts: Parts, url: str, key: SecretStr | None) -> None:
+        service = Service(
+            self.service_name,
+            url,
+            setting=f"{self.name.upper()}_URL",
+            timeout=_TIMEOUT_SECONDS,
+            headers=bearer(key),
+            rest=REST_SECONDS,
+        )
+        self.service, self._egress = parts.closing(service), parts.egress
 
     async def fetch(self, request: Request) -> Copy:
         await self._egress.vet(request.url)

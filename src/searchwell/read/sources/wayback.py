@@ -12,12 +12,14 @@ from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.dialer import UnknownHost
 from searchwell.net.egress import Egress
-from searchwell.net.service import Service, ServiceReply
+from searchwell.net.service import REST_SECONDS, Service, ServiceReply
 from searchwell.policy.addresses import classify, literal
-from searchwell.read.source import Copy, Request
+from searchwell.read.parts import Parts
+from searchwell.read.source import Copy, Request, Source
 from searchwell.urls import Url
 
 _INTERNAL_ENDINGS = (".internal", ".local", ".localhost", ".lan", ".corp", ".home", ".home.arpa")
+_TIMEOUT_SECONDS = 15
 _RATE_LIMIT_SECONDS = 60
 _NEWEST_GOOD = {"filter": "statuscode:200", "limit": "-1", "fastLatest": "true"}
 
@@ -26,7 +28,23 @@ class _Rows(RootModel[list[list[str]]], defer_build=True):
     pass
 
 
-class Wayback:
+def build(parts: Parts) -> Source | None:
+    settings = parts.settings
+    if not settings.wayback_enabled:
+        return None
+    archive = Service(
+        "The Wayback Machine",
+        settings.wayback_url,
+        setting="WAYBACK_URL",
+        timeout=_TIMEOUT_SECONDS,
+        headers={"User-Agent": settings.agent},
+        rest=REST_SECONDS,
+        proxy=settings.fetch_proxy,
+    )
+    return Wayback(parts.closing(archive), parts.egress, parts.extractor)
+
+
+class Wayback(Source):
     name = "wayback"
 
     def __init__(self, service: Service, egress: Egress, extractor: Extractor) -> None:

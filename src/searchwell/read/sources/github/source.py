@@ -6,9 +6,9 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, RootModel
 
-from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
-from searchwell.read.source import Copy, Request
+from searchwell.read.parts import Parts
+from searchwell.read.source import Copy, Request, Source
 from searchwell.read.sources.github.api import Api
 from searchwell.read.sources.github.threads import read_thread
 from searchwell.urls import Url
@@ -35,11 +35,13 @@ class _Contents(RootModel[list[_Item] | _Item], defer_build=True):
     pass
 
 
-class GitHub:
+class GitHub(Source):
     name = "github"
 
-    def __init__(self, api: Api, extractor: Extractor) -> None:
-        self._api, self._extractor = api, extractor
+    def __init__(self, parts: Parts) -> None:
+        self._api, self._extractor = parts.closing(Api(parts.settings)), parts.extractor
+        if parts.settings.github_token:  # otherwise the operator has set up nothing to check
+            self.service_name = "GitHub"
 
     def accepts(self, request: Request) -> bool:
         return _page(request.url) is not None
@@ -57,6 +59,9 @@ class GitHub:
             thread = await read_thread(self._api, repository, page["thread"])
             return _copy(url, thread.title, thread.markdown, thread.notes) if thread else None
         return await self._readme(url, repository)
+
+    async def probe(self) -> str:
+        return await self._api.probe()
 
     async def _readme(self, url: Url, repository: str) -> Copy | None:
         readme = await self._api.get(f"/repos/{repository}/readme", _Item)

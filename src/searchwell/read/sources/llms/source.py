@@ -13,7 +13,7 @@ from searchwell.extract.llms import Index
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
 from searchwell.read.records import Records
-from searchwell.read.source import Copy, Request, has_query
+from searchwell.read.source import Copy, Request, Source, has_query
 from searchwell.read.sources.llms.shelf import Shelf
 from searchwell.store.flights import Flight
 from searchwell.urls import Url
@@ -26,7 +26,7 @@ _MAX_DOWNLOADS = 16  # under way, or failed and not yet due for another try
 _MAX_INDEXES = 16
 
 
-class LlmsFull:
+class LlmsFull(Source):
     name = "llms_full_txt"
 
     def __init__(
