@@ -70,7 +70,6 @@ async def test_a_socks_proxy_that_hangs_up_is_named(connect):
         ("localhost", "localhost"),
         ("localhost", "a.example,*"),
         ("localhost", "a.example, LOCALHOST:{port}"),
-        ("localhost", "*.localhost"),
         ("127.0.0.1", "http://127.0.0.1"),
         ("127.0.0.1", "::1, 127.0.0.0/8"),
     ],

@@ -3,8 +3,12 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
+from functools import cached_property
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
 
 import httpx2
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -12,15 +16,21 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from searchwell.call import current_call, time_left, within
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.net import wire
-from searchwell.net.origin import Origin, Params
 from searchwell.telemetry.observe import observe
 from searchwell.text import one_line
 
 M = TypeVar("M", bound=BaseModel)
+Params = Mapping[str, str | int | list[str]]
 
 MAX_REPLY_BYTES = 20_000_000
 REST_SECONDS = 30  # suits a service that has a fallback
+_CONNECT_SECONDS = 3
+_IDLE_SECONDS = 4  # many servers hang up after 5
+_MAX_CONNECTIONS = 64
 _MAX_REDIRECTS = 3
+_URL_MARKS = "%/?:@!$&'()*+,;=[]"
+_USUAL_HEADERS = {"User-Agent": "searchwell", "Accept-Encoding": "gzip, deflate"}
+_UNREACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, *wire.UNREACHED)
 _SHARE = 0.9  # of the time left, so that a hung service is named, and known to be down
 
 
@@ -70,12 +80,28 @@ class Service:
         proxy: str | None = None,
     ) -> None:
         self.name, self.setting = name, setting
-        self._origin = Origin(base_url, headers=headers or {}, auth=auth, proxy=proxy)
-        self.url, self._timeout, self._rest = self._origin.url, timeout, rest
+        given = httpx2.URL(base_url)
+        self._base = given.copy_with(userinfo=b"", query=None, fragment=None)
+        self._auth = auth or ((given.username, given.password) if given.userinfo else None)
+        self._headers, self._proxy = {**_USUAL_HEADERS, **(headers or {})}, proxy
+        self.url, self._timeout, self._rest = str(self._base).rstrip("/"), timeout, rest
         self._down_until, self._down_because = 0.0, ""
 
+    @cached_property
+    def _client(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(
+            headers=self._headers,
+            auth=self._auth,
+            proxy=self._proxy,
+            verify=wire.tls_context(),
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),  # callers share nothing
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=_MAX_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS),
+        )
+
     async def aclose(self) -> None:
-        await self._origin.aclose()
+        if "_client" in self.__dict__:
+            await self._client.aclose()
 
     def patience(self, timeout: float | None = None) -> float:
         """Seconds that a request made now would wait."""
@@ -102,14 +128,16 @@ class Service:
         if time.monotonic() < self._down_until:
             raise ServiceDown(self._down_because)
         seconds = self.patience(timeout)
-        request = self._origin.request(method, path, params, _encoded(json))
+        query = f"?{urlencode(params, doseq=True)}" if params else ""
+        url = self.url + quote(path, _URL_MARKS) + query
+        request = self._client.build_request(method, url, **_json_body(json))
         redirects = _MAX_REDIRECTS if follow else 0
-        current_call().touch(self._origin.host)
+        current_call().touch(self._base.host)
         with observe("service", service=self.name, path=path) as event:
             try:
                 async with within(seconds, at_most=timeout or self._timeout):
-                    response, body = await self._origin.send(request, max_bytes, redirects)
-            except wire.FAILURES as error:
+                    response, body = await self._send(request, max_bytes, redirects)
+            except (httpx2.HTTPError, *wire.FAILURES) as error:
                 self.pause(f"{self.name} did not answer a moment ago, so it was passed over.")
                 raise self._down(error, seconds) from error
             if body is None:
@@ -117,18 +145,35 @@ class Service:
             event.set(status=response.status_code)
             return ServiceReply(self, response.status_code, response.headers, body)
 
+    async def _send(
+        self, request: httpx2.Request, max_bytes: int, redirects: int
+    ) -> tuple[httpx2.Response, bytes | None]:
+        """The last response, and its body unless that is over `max_bytes`."""
+        async with aclosing(await self._client.send(request, stream=True)) as response:
+            body = await wire.read_body(response, max_bytes)
+        if redirects and (onward := response.next_request) and self._is_own(onward.url):
+            return await self._send(onward, max_bytes, redirects - 1)
+        return response, body
+
+    def _is_own(self, url: httpx2.URL) -> bool:
+        same_place = (url.host, url.port) == (self._base.host, self._base.port)
+        return same_place and url.scheme in (self._base.scheme, "https")
+
     def _down(self, error: Exception, seconds: float) -> ServiceDown:
         fix = f"Check that it is running and that {self.setting} is right."
         if wire.is_untrusted_certificate(error):
             cause, fix = "has a TLS certificate that is not trusted", wire.TRUST_ADVICE
         elif isinstance(error, TimeoutError):
             cause = f"did not answer within {seconds:.3g} s"
-        elif isinstance(error, wire.UNREACHED):
+        elif isinstance(error, _UNREACHED):
             cause = "cannot be reached"
         else:
             cause = "sent a broken reply"
         return ServiceDown(f"{self.name} at {self.url} {cause}. {fix}", quote=str(error)[:200])
 
 
-def _encoded(value: Any) -> bytes | None:
-    return None if value is None else json.dumps(value).encode()
+def _json_body(value: Any) -> dict[str, Any]:
+    """Escaped to ASCII, since httpx's own encoder fails on half an emoji."""
+    if value is None:
+        return {}
+    return {"content": json.dumps(value), "headers": {"Content-Type": "application/json"}}

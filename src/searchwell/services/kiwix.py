@@ -8,8 +8,7 @@ from urllib.parse import quote, unquote
 from xml.etree import ElementTree
 
 from searchwell.errors import ServiceDown
-from searchwell.net.origin import Params
-from searchwell.net.service import REST_SECONDS, Service, ServiceReply
+from searchwell.net.service import REST_SECONDS, Params, Service, ServiceReply
 from searchwell.net.wire import REDIRECTS
 from searchwell.store.flights import Flights
 from searchwell.text import counted

@@ -6,8 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from searchwell.errors import Unavailable
-from searchwell.net.origin import Params
-from searchwell.net.service import REST_SECONDS, Service, ServiceReply, bearer
+from searchwell.net.service import REST_SECONDS, Params, Service, ServiceReply, bearer
 from searchwell.settings import Settings
 
 M = TypeVar("M", bound=BaseModel)
