@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from searchwell.research.citations import supported
-from tests.support.agent import found, hit
+from tests.support.agent import found, hit, unfenced
 from tests.support.web import Response, article
 
 PAGE = (
@@ -36,8 +36,9 @@ async def test_citations_are_checked(connect, ollama, site):
     ]
     ollama["/api/chat"] = chat({"summary": "900 kg.", "citations": citations})
     async with connect(OLLAMA_URL=ollama.url, OLLAMA_API_KEY="ollama-key") as agent:
-        text = await agent.call("search_and_summarize", query="millstone weight")
-    assert text.startswith(
+        signed = await agent.raw("search_and_summarize", query="millstone weight")
+    assert f'source="{ollama.url}"' in signed
+    assert unfenced(signed).startswith(
         f"## Summary\n\n900 kg.\n\n## Sources\n\n  - The old mill\n    URL: {site.url}/mill\n"
         f"     - {facts[0]}\n\n"
         "[dropped 1 citation of a source that was not read and 1 unsupported fact"

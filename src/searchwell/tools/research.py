@@ -69,7 +69,7 @@ SEARCH_AND_SUMMARIZE = Tool(
 
 def summarised(done: Research) -> list[Part]:
     if done.summary:
-        return [Part(_with_summary(done, done.summary), done.findings.source)]
+        return [Part(_with_summary(done, done.summary), done.summary.source)]
     tried = [entry.number for entry in done.readings] + [entry.number for entry in done.skipped]
     listed = replace(done.findings, results=done.results[: max(tried, default=0)])
     parts = [listing.part(listing.numbered(listed), listed), *_pages(done)]
