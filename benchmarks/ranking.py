@@ -21,11 +21,12 @@ from pathlib import Path
 
 from benchmarks.harness import load_questions
 from benchmarks.plain_graph import write_plain_graph
+from searchwell.document import Document
 from searchwell.extract.extractor import Extractor
+from searchwell.extract.markdown import structured
 from searchwell.models import Payload, Result
 from searchwell.rank import bm25
 from searchwell.rank import ranker as limits
-from searchwell.rank.chunks import wording
 from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS, prepared_folder
 from searchwell.rank.passages import Passage, render
 from searchwell.rank.prepare import prepare
@@ -79,13 +80,15 @@ def words(text):
 
 def holds_answer(passages, question):
     if (start := question.get("start")) is None:
-        return words(question["answer"]) in words(wording(render(passages)))
+        return words(question["answer"]) in words(re.sub(r"\]\([^()\s]*\)", "", render(passages)))
     return any(p.start <= start and start + len(question["answer"]) <= p.end for p in passages)
 
 
 def questions_in(path):
     return [
-        q | {"text": document["text"]} for document in records(path) for q in document["questions"]
+        q | {"page": structured(Document("", document["text"]))}
+        for document in records(path)
+        for q in document["questions"]
     ]
 
 
@@ -96,16 +99,17 @@ async def page_questions(folder, settings):
         for question in questions:
             body = gzip.decompress((folder / "html" / f"{question['page']}.html.gz").read_bytes())
             payload = Payload(pages[question["page"]]["url"], body, "text/html; charset=utf-8")
-            question["text"] = (await extractor.extract(payload)).text
+            question["page"] = await extractor.extract(payload)
     return questions
 
 
 async def report_passages(name, questions, rankers, parts=()):
     """Prints a row for all questions, and one for each `(name, test)` in `parts`."""
     for question in questions:
-        text = question["text"]
-        replies = [[Passage(0, n, text[:n], whole=True)] for n in (len(text), REPLY_CHARS)]
-        replies += [await r.passages(question["question"], text, REPLY_CHARS) for r in rankers]
+        page = question["page"]
+        text = page.text
+        replies = [[Passage("", 0, n, text[:n], whole=True)] for n in (len(text), REPLY_CHARS)]
+        replies += [await r.passages(question["question"], page, REPLY_CHARS) for r in rankers]
         question["found"] = [holds_answer(reply, question) for reply in replies]
     for part, test in ((name, bool), *parts):
         found = [question["found"] for question in questions if test(question)]
@@ -156,7 +160,7 @@ async def report_cpu(ranker, queries, papers):
         texts = [snippet(asked, candidate["text"]) for candidate in query["candidates"][:20]]
         plain.append(await cpu_ms(score_plainly(asked, texts)))
         ours.append(await cpu_ms(ordered(ranker, asked, [{"text": text} for text in texts])))
-    pages = [await cpu_ms(ranker.passages(q["question"], q["text"], REPLY_CHARS)) for q in papers]
+    pages = [await cpu_ms(ranker.passages(q["question"], q["page"], REPLY_CHARS)) for q in papers]
     plain, ours = statistics.median(plain), statistics.median(ours)
     print()
     row("CPU, median ms", "plain int8", "Searchwell", "ratio")

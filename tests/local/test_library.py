@@ -1,8 +1,11 @@
 import asyncio
+import gzip
+import hashlib
 import os
 import sqlite3
 import time
 from contextlib import AsyncExitStack, closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -111,6 +114,46 @@ async def test_other_scripts_are_searched(indexed, question, name):
     assert await names(await indexed(texts), question) == [name]
 
 
+@pytest.mark.parametrize(
+    ("question", "line"),
+    [
+        ("ห้องสมุด", "มีห้องสมุดใหม่ข้างจัตุรัส"),
+        ("पुस्तकालय", "नया पुस्तकालय चौक पर है"),
+        ("sluice gate", "Call openSluiceGate first."),
+        ("opensluicegate", "Call openSluiceGate first."),
+        ("server", "An HTTPServer listens."),
+        ("tromso", "The ferry to Tromsø."),
+        ("Łódź", "The train to Lodz."),
+        ("strasse", "Die Straße ist breit."),
+        ("max_size", "Raise MAX_SIZE."),
+    ],
+)
+async def test_a_word_is_found_however_it_is_joined_or_accented(indexed, question, line):
+    filler = "The size of the hill is not the max. วันนี้อากาศดีมาก यह कल की बात है\n\n" * 30
+    library = await indexed({"a.md": f"{filler}{line}\n\n{filler}", "b.md": filler})
+    (result,) = (await library.search(Query(question))).results
+    assert result.snippet.startswith(line)
+
+
+async def test_link_targets_are_not_searched_and_page_markers_in_text_are(indexed):
+    text = "See [the gear](https://example.org/torque).\n\n--- [PDF page 7 of 9] ---"
+    library = await indexed({"a.md": text})
+    assert await names(library, "torque") == []
+    assert await names(library, "pdf") == ["a.md"]
+    assert (await library.search(Query("gear"))).results[0].snippet.startswith("See the gear.")
+
+
+async def test_an_index_of_the_first_format_is_replaced(new_library, notes, tmp_path):
+    old = gzip.decompress(Path(__file__).with_name("index.v1.sqlite.gz").read_bytes())
+    name = hashlib.sha256(os.fsencode(notes.resolve())).hexdigest()[:16]
+    fill(tmp_path, {f"index/{name}.v1.sqlite": old, f"index/{name}.v1.lock": ""})
+    fill(notes, {"a.txt": "Tromsø"})
+    library = new_library()
+    await library.refresh()
+    assert await names(library, "tromso") == ["a.txt"]
+    assert not list((tmp_path / "index").glob("*.v1.*"))
+
+
 async def test_a_query_is_never_syntax(indexed):
     library = await indexed({"a.txt": "gear", "b.txt": "shaft"})
     for text in ['"gear', "gear NOT", "text:gear*", "NEAR(gear, x)", "-gear\0^", "gear\ud800"]:
@@ -122,7 +165,7 @@ async def test_a_query_is_never_syntax(indexed):
 def test_any_question_gives_quoted_terms_and_a_bounded_snippet(question, text):
     wanted = terms.terms_of(question)
     assert terms.expression(wanted).count('"') == 2 * len(wanted)
-    assert len(terms.snippet(text * 30, wanted)) <= terms.SNIPPET_CHARS + 1
+    assert len(terms.snippet(text * 30, terms.searchable(text), wanted)) <= terms.SNIPPET_CHARS
 
 
 async def test_only_changes_are_read_again_even_by_another_process(indexed, new_library, notes):
@@ -242,8 +285,8 @@ async def test_a_damaged_index_is_rebuilt(new_library, notes, tmp_path):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE documents SET text = CAST(x'ff' AS TEXT)",
-        "UPDATE documents SET facts = '{'",
+        "UPDATE documents SET lines = CAST(x'ff' AS TEXT)",
+        "UPDATE documents SET whole = x'00'",
         "UPDATE words_config SET v = 0",
         "DROP TABLE documents",
     ],

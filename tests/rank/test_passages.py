@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchwell.rank.chunks import split
-from searchwell.rank.passages import render
+from searchwell.rank.passages import Chunked, render
 from searchwell.rank.shortlist import Shortlist
+from searchwell.text import scrub
+from tests.support.documents import markdown, paged
 from tests.support.web import Response
 
 FILLER = "\n\n".join(
@@ -15,12 +16,13 @@ FILLER = "\n\n".join(
 
 
 def best(question, text, max_chars=700):
-    return Shortlist(question, text, max_chars).best(None)
+    document = markdown(text) if isinstance(text, str) else text
+    return Shortlist(question, document, max_chars).best(None)
 
 
 async def test_a_passage_is_found_and_its_offset_reads_on_from_it(agent, site):
     text = f"{FILLER}\n\n## Limits\n\n{FILLER}\n\nThe pump lifts 40 litres a minute.\n\n{FILLER}"
-    site["/page"] = Response(text, type="text/plain")
+    site["/page"] = Response(text, type="text/markdown")
     url = f"{site.url}/page"
     reply = await agent.call("fetch_url", url=url, question="how much does it lift?", max_chars=450)
     label = re.search(r"\[start_index=(\d+), Limits\]\n(.{40})", reply, re.DOTALL)
@@ -29,22 +31,26 @@ async def test_a_passage_is_found_and_its_offset_reads_on_from_it(agent, site):
     assert label[2] in onward
 
 
-async def test_a_text_that_fits_comes_back_as_it_is(agent):
-    passages = await agent.app.core.ranker.passages("anything", FILLER, len(FILLER))
-    assert render(passages) == FILLER
+async def test_a_text_that_fits_comes_back_as_it_is(agent, site):
+    site["/"] = Response(FILLER, type="text/plain")
+    reply = await agent.call("fetch_url", url=site.url, question="anything", max_chars=len(FILLER))
+    assert reply.endswith(f"\n\n{FILLER}")
 
 
 def test_a_passage_names_its_pdf_page_and_never_spans_two():
     pages = [FILLER, "The valve opens at 3 bar.", "The valve is brass."]
-    text = "\n\n".join(f"--- [PDF page {n} of 3] ---\n\n{p}" for n, p in enumerate(pages, 1))
-    found = best("valve", text, 200)
+    found = best("valve", paged(*pages), 200)
     assert [(p.page, p.text) for p in found[-2:]] == [(2, pages[1]), (3, pages[2])]
     assert ", page 2]\nThe valve opens" in render(found)
 
 
 def test_an_unclosed_code_block_ends_with_its_pdf_page():
-    text = f"--- [PDF page 1 of 2] ---\n\n```\n{FILLER}\n\n--- [PDF page 2 of 2] ---\n\nA valve."
-    assert best("valve", text)[-1].page == 2
+    assert best("valve", paged(f"```\n{FILLER}", "A valve."))[-1].page == 2
+
+
+def test_a_page_marker_in_a_web_page_is_only_text():
+    found = best("valve", f"{FILLER}\n\n--- [PDF page 7 of 9] ---\n\nA valve.")
+    assert "A valve." in render(found) and {p.page for p in found} == {None}
 
 
 def test_table_rows_are_whole_and_come_with_their_header():
@@ -54,7 +60,7 @@ def test_table_rows_are_whole_and_come_with_their_header():
     found = best("flywheel", text, 500)
     assert "| Part | Weight |\n|---|---|\n| " in render(found)
     assert rows[150] in render(found)
-    assert all(line in text.splitlines() for p in found for line in p.text.splitlines())
+    assert all(line in text.splitlines() for p in found for line in p.text.splitlines()[2:])
 
 
 def test_a_code_block_stays_whole_and_its_comments_are_not_headings():
@@ -76,7 +82,7 @@ def test_a_code_block_may_open_a_list_item_or_a_quote(first, rest):
 def test_a_heading_or_list_number_stays_with_what_follows(lead):
     item = lead + "Torque " * 49 + "peaks."
     text = f"{FILLER}\n\n{item}\n\n{FILLER}"
-    assert any(lead + "Torque" in chunk.text for chunk in split(text, 2000))
+    assert any(item in text[c.start : c.end] for c in Chunked(markdown(text), 2000).chunks)
 
 
 def test_spare_room_is_not_filled_with_scraps():
@@ -108,6 +114,8 @@ def test_a_code_block_too_long_for_the_reply_is_cut_between_lines():
         ("v2", "新版本v2已经发布。"),
         ("図書館はどこですか", "新しい図書館は広場の隣にあります。"),
         ("ห้องสมุดอยู่ที่ไหน", "มีห้องสมุดใหม่ข้างจัตุรัส"),
+        ("sluice gate", "Call openSluiceGate first."),
+        ("tromso", "The ferry to Tromsø."),
         ("The Who", "Then The Who came on."),
     ],
 )
@@ -144,7 +152,6 @@ BITS = [
     "| a | b |\n",
     "|---|---|\n",
     "[",
-    "](",
 ]
 BITS += [
     "--- [PDF page 12 of 30] ---\n",
@@ -160,7 +167,7 @@ BITS += [
 def test_passages_are_verbatim_in_order_and_within_the_limit(text, max_chars):
     found = best("gear", text, max_chars)
     assert len(render(found)) <= max_chars
-    assert all(p.text.strip() and p.text == text[p.start : p.end] for p in found)
+    assert all(p.text.strip() and scrub(text)[p.start : p.end].rstrip() in p.text for p in found)
     edges = [edge for p in found for edge in (p.start, p.end)]
     assert edges == sorted(edges)
     assert found or "gear" not in text

@@ -27,7 +27,7 @@ RESULTS = [Result(f"https://site{n}.example/", "gears") for n in range(5)]
 
 
 async def reranks(agent):
-    ranker = agent.app.core.ranker
+    ranker = agent.web.runtime.ranker
     return (await ranker.order("q", RESULTS, count=5, boosted=lambda _: False, recency=True))[1]
 
 
@@ -64,7 +64,7 @@ async def test_warm_prints_a_folder_that_works_offline_and_is_not_written_to(
     before = {file: file.stat().st_mtime_ns for file in (folder, *folder.iterdir())}
     assert cli("warm", RERANK_MODEL=folder).stdout == f"{folder}\n"
     async with connect(RERANK_MODEL=folder) as agent:
-        assert await agent.app.core.ranker.check() == str(folder)
+        assert await agent.web.runtime.ranker.check() == str(folder)
     assert before == {file: file.stat().st_mtime_ns for file in (folder, *folder.iterdir())}
     assert not hub.requests
 
@@ -114,7 +114,7 @@ async def test_a_server_prepares_on_first_need_and_again_after_a_failure(
 ):
     monkeypatch.setattr(builtin, "RETRY_SECONDS", 0)
     async with connect(RERANK_MODEL=NAME) as agent:
-        ranker = agent.app.core.ranker
+        ranker = agent.web.runtime.ranker
         assert not preparers()
         assert not await reranks(agent)
         await until(lambda: "rerank model not prepared" in caplog.text)

@@ -75,7 +75,7 @@ async def test_the_model_finds_a_passage_that_shares_no_word(connect, site, real
         f"## Room {n}\n\nThe walls are painted in soft colours." for n in range(12)
     )
     text = f"{filler}\n\n## Tickets\n\nAdmission costs $12 for adults.\n\n{filler}"
-    site["/page"] = Response(text, type="text/plain")
+    site["/page"] = Response(text, type="text/markdown")
     for model, answered in (("off", False), (real_model, True)):
         async with connect(RERANK_MODEL=model) as agent:
             reply = await agent.call(
@@ -101,6 +101,6 @@ async def test_the_model_finds_a_passage_that_shares_no_word(connect, site, real
 async def test_only_english_is_reranked(connect, real_model, query, title, reranked):
     results = [Result("a", title), Result("b", title)]
     async with connect(RERANK_MODEL=real_model) as agent:
-        assert await agent.app.core.ranker.order(
+        assert await agent.web.runtime.ranker.order(
             query, results, count=2, boosted=lambda _: False, recency=True
         ) == (results, reranked)

@@ -12,6 +12,7 @@ from searchwell.models import Result
 from searchwell.rank import ranker as ranker_module
 from searchwell.rank import remote
 from tests.support.agent import found, hit
+from tests.support.documents import markdown
 from tests.support.waiting import until
 from tests.support.web import Response
 
@@ -90,7 +91,7 @@ async def test_a_boost_counts_with_and_without_a_reranker(connect, reranker, on,
     scores = {"a": 8, "b": 7, "c": 6, "d": -8}
     results = [Result(name, f"={score}") for name, score in scores.items()]
     async with connect(RERANKER_URL=reranker.url if on else None) as agent:
-        best, applied = await agent.app.core.ranker.order(
+        best, applied = await agent.web.runtime.ranker.order(
             "q", results, count=4, boosted=lambda result: result.url in "cd", recency=True
         )
     assert ("".join(result.url for result in best), applied) == (expected, on)
@@ -103,7 +104,7 @@ async def test_the_url_may_include_the_route(connect, new_web, typed, path):
     web = new_web()
     web[path] = scoring
     async with connect(RERANKER_URL=web.url + typed) as agent:
-        assert web.url in await agent.app.core.ranker.check()
+        assert web.url in await agent.web.runtime.ranker.check()
 
 
 async def test_pairs_over_the_services_limit_are_sent_again_shorter(connect, searxng, reranker):
@@ -116,7 +117,7 @@ async def test_pairs_over_the_services_limit_are_sent_again_shorter(connect, sea
     reranker["/v1/rerank"] = limited
     results = [Result("a", "=-3"), Result("b", "=3", "!?" * 2000)]
     async with connect(RERANKER_URL=reranker.url) as agent:
-        best, _ = await agent.app.core.ranker.order(
+        best, _ = await agent.web.runtime.ranker.order(
             "q", results, count=1, boosted=lambda _: False, recency=False
         )
     assert best == results[1:]
@@ -140,7 +141,7 @@ async def test_a_failing_service_costs_only_the_ranking_and_is_logged_once(
         assert await order(agent) == await order(agent) == [0, 1]
         assert caplog.text.count("reranker unavailable") == 1
         with pytest.raises(Unavailable, match="reranker"):
-            await agent.app.core.ranker.check()
+            await agent.web.runtime.ranker.check()
         reranker["/v1/rerank"] = scoring
         assert await order(agent) == [1, 0]
 
@@ -178,5 +179,5 @@ async def test_calls_past_the_limit_do_without(connect, searxng, reranker, hang,
 async def test_the_service_picks_passages_only_in_english(connect, reranker, filler, asked):
     text = f"{filler * 200}Chosen =9. {filler * 200}"
     async with connect(RERANKER_URL=reranker.url) as agent:
-        passages = await agent.app.core.ranker.passages("zzz", text, 400)
+        passages = await agent.web.passages(markdown(text), "zzz", max_chars=400)
     assert any("Chosen" in passage.text for passage in passages) == asked

@@ -1,10 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from searchwell.read.views import window
 from tests.support.web import Response, article
 
 WALL = "<title>Just a moment...</title><p>Enable JavaScript and cookies to continue</p>"
@@ -49,15 +46,6 @@ async def test_windows_join_exactly_from_one_download(agent, site):
     assert notice == "[showing chars 300000-300003 of 300003 — end of content]"
     assert "beyond the end" in await agent.error("fetch_url", url=site.url, start_index=300_003)
     assert len(site.seen("/")) == 1
-
-
-@given(st.text(min_size=1), st.integers(1, 20))
-def test_windows_of_any_size_cover_any_text(text, size):
-    parts = [window(text, 0, size)]
-    while parts[-1].end < len(text):
-        parts.append(window(text, parts[-1].end, size))
-    assert "".join(part.text for part in parts) == text
-    assert all(0 < len(part.text) <= size for part in parts)
 
 
 async def test_the_extraction_cap_is_announced(connect, site):

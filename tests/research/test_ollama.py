@@ -4,8 +4,10 @@ import threading
 
 import pytest
 
+from searchwell.rank.passages import whole
 from searchwell.research.citations import supported
 from tests.support.agent import found, hit, unfenced
+from tests.support.documents import markdown
 from tests.support.web import Response, article
 
 PAGE = (
@@ -17,6 +19,11 @@ def chat(content, **more):
     text = content if isinstance(content, str) else json.dumps(content)
     message = {"role": "assistant", "content": text}
     return {"message": message, "done": True, "done_reason": "stop", "prompt_eval_count": 9, **more}
+
+
+def borne_out(facts, text):
+    document = markdown(text, "The old mill")
+    return supported(facts, document, [whole(document)])
 
 
 @pytest.fixture
@@ -65,12 +72,12 @@ async def test_citations_are_checked(connect, ollama, site):
     ],
 )
 def test_a_fact_needs_its_words_and_numbers_in_the_page(fact, kept):
-    assert bool(supported([fact], "The old mill", PAGE)) is kept
+    assert bool(borne_out([fact], PAGE)) is kept
 
 
 def test_a_number_may_be_spelled_out_on_either_side():
     facts = ["The old mill has 4 sails", "The old mill has two millstones"]
-    assert supported(facts, "The old mill", "It has four sails and 2 millstones.") == facts
+    assert borne_out(facts, "It has four sails and 2 millstones.") == facts
 
 
 @pytest.mark.parametrize(

@@ -34,4 +34,13 @@ async def test_a_long_outline_comes_in_windows(agent, site):
         "".join(f"## Part {n}\n\nText.\n\n" for n in range(900)), type="text/markdown"
     )
     outline = await agent.call("fetch_url", url=site.url, view="outline", max_chars=500)
-    assert 'call fetch_url with view="outline" again with start_index=500' in outline
+    assert re.search(r'Part \d+\n+\[content.*with view="outline" again with start_index', outline)
+
+
+async def test_the_links_view_has_those_of_the_menu_too(agent, site):
+    menu = '<nav><a href="/shop">Shop</a> <a href="/teeth">teeth</a></nav><article>'
+    site["/"] = PAGE.replace("<article>", menu)
+    assert (await agent.call("fetch_url", url=site.url, view="links")).endswith(
+        f"Links in the text:\n- [teeth]({site.url}/teeth)\n\n"
+        f"Links in menus and the like:\n- [Shop]({site.url}/shop)"
+    )

@@ -104,7 +104,7 @@ class Searchwell:
     ) -> list[Passage]:
         """The parts of a page that best answer a question. It may be a page already read."""
         page = url if isinstance(url, Document) else await self._parts.reader.read(url)
-        return await self._parts.ranker.passages(question, page.text, max_chars)
+        return await self._parts.ranker.passages(question, page, max_chars)
 
     @guarded("search", seconds=lambda settings, asked: asked.summarize and settings.summary_seconds)
     async def research(

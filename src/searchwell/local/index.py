@@ -1,14 +1,15 @@
 """One folder's SQLite file, which several processes can share. It can always be rebuilt."""
 
 import asyncio
-import json
 import logging
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -17,12 +18,13 @@ from filelock import FileLock
 from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.local import terms
+from searchwell.packing import pack, unpack
 from searchwell.text import scrub
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-FORMAT = 1  # in the file's name, so that two versions of the program never share a file
+FORMAT = 2  # in the file's name, so that two versions of the program never share a file
 _BUSY_SECONDS = 10
 # These are the machine's doing. Our statements are fixed, so any other error means damage.
 _NOT_DAMAGE = (
@@ -30,14 +32,13 @@ _NOT_DAMAGE = (
     *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
     sqlite3.SQLITE_READONLY,
 )
-_GARBLED_ROW = (UnicodeDecodeError, json.JSONDecodeError, KeyError, TypeError)
+_GARBLED_ROW = (ValueError, zlib.error, TypeError)
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, modified REAL, problem TEXT, retry REAL);
-CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, title TEXT, facts TEXT, text TEXT);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-    name, text, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, title TEXT, lines TEXT, whole BLOB);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(name, text, tokenize = 'porter ascii');
 CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON files BEGIN
     DELETE FROM documents WHERE id = old.id; DELETE FROM words WHERE rowid = old.id; END;
 PRAGMA user_version = {FORMAT};
@@ -47,7 +48,11 @@ _SEARCH = """
 SELECT path, modified, bm25(words, 4, 1) AS score FROM words JOIN files ON files.id = words.rowid
 WHERE words MATCH ? AND modified >= ? ORDER BY score, path LIMIT ?
 """
-_DOCUMENT = "SELECT stamp, title, facts, text FROM files JOIN documents USING (id) WHERE path = ?"
+_DOCUMENT = "SELECT stamp, whole FROM files JOIN documents USING (id) WHERE path = ?"
+_PREVIEW = """
+SELECT title, lines, text FROM files JOIN documents USING (id) JOIN words ON words.rowid = id
+WHERE path = ?
+"""
 
 
 class _Discarded(Unavailable):
@@ -80,11 +85,12 @@ class Index:
 
     async def put(self, path: str, stamp: str, modified: float, document: Document) -> None:
         def put(db: sqlite3.Connection) -> None:
-            names = ("kind", "metadata", "notes", "capped_at")
-            facts = json.dumps({name: getattr(document, name) for name in names})
-            words = (*map(terms.searchable, (f"{scrub(path)} {document.title}", document.text)),)
+            lines = terms.lines_of(document)
+            name = terms.searchable(f"{scrub(path)} {document.title}")
+            words = name, "\n".join(map(terms.searchable, lines))
+            whole = zlib.compress(pack(document), 1)
             row = _replace(db, path, stamp, modified, None, None)
-            stored = row, document.title, facts, document.text
+            stored = row, document.title, "\n".join(lines), whole
             db.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", stored)
             db.execute("INSERT INTO words (rowid, name, text) VALUES (?, ?, ?)", (row, *words))
 
@@ -108,8 +114,8 @@ class Index:
         """A file's title and snippet."""
 
         def preview(db: sqlite3.Connection) -> tuple[str, str] | None:
-            row = db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone()
-            return (row[1], terms.snippet(row[3], wanted)) if row else None
+            row = db.execute(_PREVIEW, (os.fsencode(path),)).fetchone()
+            return (row[0], terms.snippet(row[1], row[2], wanted)) if row else None
 
         return await self._run(preview)
 
@@ -119,10 +125,8 @@ class Index:
         def get(db: sqlite3.Connection) -> tuple[str, Document] | None:
             if (row := db.execute(_DOCUMENT, (os.fsencode(path),)).fetchone()) is None:
                 return None
-            stamp, title, facts, text = row
-            facts = json.loads(facts)
-            facts["notes"] = tuple(facts["notes"])
-            return stamp, Document(url, text, title, source="local", **facts)
+            document = unpack(zlib.decompress(row[1]))
+            return row[0], replace(document, url=url, source="local")
 
         return await self._run(get)
 
@@ -165,6 +169,7 @@ class Index:
         with FileLock(self._path.with_suffix(".lock"), timeout=_BUSY_SECONDS):
             if not self._path.exists():
                 self._path.touch(mode=0o600)
+            _remove_older(self._path.parent)
             db = self._db = sqlite3.connect(
                 self._path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE"
             )
@@ -178,6 +183,14 @@ class Index:
         db, self._db = self._db, None
         if db is not None:
             db.close()
+
+
+def _remove_older(folder: Path) -> None:
+    """Indexes of earlier formats, which hold documents' text and would never be read again."""
+    for older in range(1, FORMAT):
+        for file in folder.glob(f"{'[0-9a-f]' * 16}.v{older}.*"):
+            with suppress(OSError):
+                file.unlink()
 
 
 def _replace(db: sqlite3.Connection, path: str, *values: object) -> int | None:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from searchwell.call import time_left
+from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.models import Result
 from searchwell.rank import blend
 from searchwell.rank.builtin import BuiltinReranker
 from searchwell.rank.language import is_english
-from searchwell.rank.passages import Passage
+from searchwell.rank.passages import Passage, whole
 from searchwell.rank.remote import RemoteReranker
 from searchwell.rank.shortlist import Shortlist
 from searchwell.settings import Settings
@@ -97,12 +98,12 @@ class Ranker:
             places[: len(pool)] = sorted(pool, key=lambda place: -scores[place])
         return [results[place] for place in places[:count]], bool(logits)
 
-    async def passages(self, question: str, text: str, max_chars: int) -> list[Passage]:
+    async def passages(self, question: str, document: Document, max_chars: int) -> list[Passage]:
         """The best passages in document order. Rendered, they fit `max_chars`."""
-        if len(text) <= max_chars:
-            return [Passage(0, len(text), text, whole=True)]
+        if len(document.text) <= max_chars:
+            return [whole(document)]
         run = asyncio.get_running_loop().run_in_executor
-        shortlist = await run(self._threads, Shortlist, question, text, max_chars)
+        shortlist = await run(self._threads, Shortlist, question, document, max_chars)
         # A service does not say which languages it knows, and here a wrong guess costs the answer.
         english = is_english(question, shortlist.texts)
         rerankers = [r for r in self._rerankers if english or r is not self._remote]

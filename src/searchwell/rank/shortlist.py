@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from searchwell.document import Document
 from searchwell.rank import bm25
-from searchwell.rank.chunks import split, wording
-from searchwell.rank.passages import Passage, pack
+from searchwell.rank.passages import Chunked, Passage, pack
 
 RERANKED = 32
 _NEIGHBOUR = 0.25  # an answer often stands next to the words that were asked for
@@ -13,10 +13,9 @@ _PRIOR = 4  # logits, for the best BM25 score
 
 
 class Shortlist:
-    def __init__(self, question: str, text: str, max_chars: int) -> None:
-        self._text, self._max_chars = text, max_chars
-        self._chunks = split(text, max_chars)
-        texts = [wording(f"{c.heading}\n{c.table_header}\n{c.text}") for c in self._chunks]
+    def __init__(self, question: str, document: Document, max_chars: int) -> None:
+        self._page, self._max_chars = Chunked(document, max_chars), max_chars
+        texts = list(map(self._page.searched, self._page.chunks))
         own = [0, *bm25.scores(question, texts), 0]
         near = [own[n + 1] + _NEIGHBOUR * (own[n] + own[n + 2]) for n in range(len(texts))]
         top = max(near, default=0) or 1
@@ -31,4 +30,4 @@ class Shortlist:
             for index, logit in zip(self._order, logits or (), strict=False)
         }
         order = sorted(scores, key=lambda index: -scores[index]) + self._order[len(scores) :]
-        return pack(self._text, self._chunks, order, self._max_chars)
+        return pack(self._page, order, self._max_chars)

@@ -1,42 +1,89 @@
 """Views of a cached document. Offsets count characters."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from searchwell.document import Document
+from searchwell.document import Block, Document, Link
 from searchwell.errors import BadArgument
+from searchwell.rank import wording
 from searchwell.text import one_line
 
 _METADATA = (
     *("url", "title", "author", "description", "site_name", "date", "language", "image"),
     *("categories", "tags", "page_count"),
 )
-_HEADING = re.compile(r"#{1,6} \S|--- \[PDF page \d+ of \d+\] ---$")
-_CODE_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_LINK = re.compile(
-    r"(?<!!)\[([^\[\]]{1,300})\]\(<?(https?://(?:[^\s()<>]|\([^\s()]{0,200}\)){1,2000})[^()]{0,300}\)"
-)
+_NEAR = 0.3  # of a window, which may be given up for a clean cut
+_OPENERS = ("heading", "term", "header", "page")  # belong with what follows
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    text: str
+    text: str  # [start:end], and the fence of a code block that either cuts
     start: int
     end: int
     total: int
 
 
-def window(text: str, start: int, max_chars: int) -> Window:
+def window(document: Document, start: int, max_chars: int, *, prefix: str = "") -> Window:
+    """`prefix` stands before the document's text, and the offsets count it."""
+    text, shift = prefix + document.text, len(prefix)
     total = len(text)
     if start and start >= total:
         raise BadArgument(
             f"start_index {start} is beyond the end of the extracted content ({total} chars "
             "total). Pass a smaller one, or 0 to start again."
         )
-    end = min(start + max_chars, total)
-    return Window(text[start:end], start, end, total)
+    opening = _fences_at(document, start - shift)[0]
+    opening += "\n" if opening else ""
+    end = min(start + max(max_chars - len(opening), 1), total)
+    if shift < end < total:
+        end = shift + _cut(document, max(start - shift, 0), end - shift)
+    shown = opening + text[start:end]
+    if closing := _fences_at(document, end - shift)[1]:
+        shown += closing if shown.endswith("\n") else f"\n{closing}"
+    return Window(shown, start, end, total)
+
+
+def _fences_at(document: Document, offset: int) -> tuple[str, str]:
+    """Those of the code block that `offset` cuts."""
+    index = wording.block_at(document, offset - 1)
+    if index < 0 or offset >= document.blocks[index].end:
+        return "", ""
+    return wording.fences(document.text, document.blocks[index])
+
+
+def _cut(document: Document, start: int, limit: int) -> int:
+    """The best place to stop at or before `limit`: between blocks, lines or words."""
+    text, blocks = document.text, document.blocks
+    earliest = max(limit - int((limit - start) * _NEAR), start + 1)
+    index = wording.block_at(document, limit)
+    if index >= 0 and blocks[index].start >= earliest:
+        while index and blocks[index - 1].kind in _OPENERS and blocks[index - 1].start >= earliest:
+            index -= 1
+        return blocks[index].start
+    if index >= 0 and limit >= blocks[index].end:
+        return limit
+    if closing := _fences_at(document, limit)[1]:
+        limit, earliest = max(limit - len(closing) - 1, start + 1), start + 1
+    breaks = (text.rfind(space, earliest - 1, limit) + 1 for space in "\n ")
+    end = next(filter(None, breaks), limit)
+    if index >= 0 and (before := _before_link(document, blocks[index], end)) > start:
+        return before
+    return end
+
+
+def _before_link(document: Document, block: Block, offset: int) -> int:
+    """`offset`, or the start of the link or image that it would cut."""
+    opened: list[int] = []
+    for kind, start, end in wording.marks_in(document, block.start, offset):
+        if end > offset:
+            return opened[0] if opened else start
+        if kind != "style" and document.text[end - 1] == "[":
+            opened.append(start)
+        elif opened and document.text[start] == "]":
+            opened.pop()
+    return opened[0] if opened else offset
 
 
 def metadata(document: Document) -> dict[str, Any]:
@@ -44,34 +91,50 @@ def metadata(document: Document) -> dict[str, Any]:
     return {key: known[key] for key in _METADATA if known.get(key)}
 
 
-def outline(document: Document) -> str:
-    """Metadata, then headings and page markers with their offsets, then links."""
+def outline(document: Document) -> Document:
+    """Metadata, then headings and page markers with their offsets, then the text's links."""
     facts = [
         f"{key}: {', '.join(value) if isinstance(value, list) else value}"
         for key, value in metadata(document).items()
         if key not in ("url", "title")
     ]
-    headings, links = [], dict[str, str]()
-    for offset, line in _prose_lines(document.text):
-        if _HEADING.match(line):
-            headings.append(f"{offset}: " + one_line(_LINK.sub(r"\1", line), 200))
-        for label, target in _LINK.findall(line):
-            links.setdefault(target, f"- [{one_line(label, 100)}]({target})")
+    headings = [
+        f"{block.start}: {'#' * block.level} {one_line(block.path[-1], 200)}"
+        if block.kind == "heading"
+        else f"{block.start}: {document.text[block.start : block.end].strip()}"
+        for block in document.blocks
+        if block.kind in ("heading", "page")
+    ]
     sections = {
         "Metadata": [*facts, f"length: {len(document.text)} chars"],
         "Headings, each after its start_index": headings,
-        "Links": list(links.values()),
+        "Links": _listed(link for link in document.links if link.in_text),
     }
-    return "\n\n".join("\n".join([f"{name}:", *lines]) for name, lines in sections.items() if lines)
+    return _listing(document, sections)
 
 
-def _prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Lines outside code blocks, where `#` starts a comment and not a heading."""
-    offset, opened = 0, ""
+def links(document: Document) -> Document:
+    """Every link, each once."""
+    in_text = {link.url for link in document.links if link.in_text}
+    sections = {
+        "Links in the text": _listed(link for link in document.links if link.in_text),
+        "Links in menus and the like": _listed(x for x in document.links if x.url not in in_text),
+    }
+    return _listing(document, sections if document.links else {"Links": ["none"]})
+
+
+def _listed(links: Iterable[Link]) -> list[str]:
+    labels: dict[str, str] = {}
+    for link in links:
+        labels[link.url] = labels.get(link.url) or one_line(link.text, 100)
+    return [f"- [{label}]({url})" for url, label in labels.items()]
+
+
+def _listing(document: Document, sections: dict[str, list[str]]) -> Document:
+    """Each line is a block, so that a window ends between two."""
+    text = "\n\n".join("\n".join([f"{name}:", *lines]) for name, lines in sections.items() if lines)
+    blocks, at = [], 0
     for line in text.split("\n"):
-        mark = _CODE_FENCE.match(line)
-        if mark and (not opened or mark[1].startswith(opened)):
-            opened = "" if opened else mark[1]
-        elif not opened:
-            yield offset, line
-        offset += len(line) + 1
+        blocks.append(Block("item", at, at + len(line)))
+        at += len(line) + 1
+    return Document(document.url, text, blocks=tuple(blocks))

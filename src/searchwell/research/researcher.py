@@ -92,7 +92,7 @@ class Researcher:
     ) -> tuple[Reading, ...]:
         async def reading(page: Page, share: int) -> Reading:
             document = page.document
-            passages = await self._ranker.passages(request.query.text, document.text, share)
+            passages = await self._ranker.passages(request.query.text, document, share)
             return Reading(
                 page.number,
                 page.result.url,
@@ -117,11 +117,12 @@ class Researcher:
         tokens = model.prompt_tokens - _PROMPT_TOKENS
         room = max(tokens * _BYTES_A_TOKEN - len(question.encode()), 1000)
         size = sum(len(reading.text.encode()) for reading in readings)
+        documents = {page.number: page.document for page in pages}
 
         async def with_share(share: float) -> Summary:
             shares = [int(len(reading.text) * share) for reading in readings]
             fitted = readings if share >= 1 else await self._readings(request, pages, shares)
-            return await summarise(model, question, fitted)
+            return await summarise(model, question, fitted, documents)
 
         share = min(1, room / max(size, 1))
         with suppress(PromptTooLong):  # tokens were only estimated

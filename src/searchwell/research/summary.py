@@ -1,12 +1,13 @@
 """Asks the model for a summary of some readings, and keeps only what they bear out."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from searchwell.call import time_left
+from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.rank.passages import Passage
 from searchwell.research.citations import Citation, same_page, supported
@@ -73,7 +74,10 @@ class _Answer(BaseModel, defer_build=True):
     citations: list[_Cited] = []
 
 
-async def summarise(model: ChatModel, question: str, readings: Sequence[Reading]) -> Summary:
+async def summarise(
+    model: ChatModel, question: str, readings: Sequence[Reading], documents: Mapping[int, Document]
+) -> Summary:
+    """`documents` has the page of each reading, by its number."""
     sources = "\n\n".join(f"SOURCE\nurl: {r.url}\ntitle: {r.title}\n\n{r.text}" for r in readings)
     with observe("summarize_llm"):
         content = await model.chat(
@@ -85,10 +89,12 @@ async def summarise(model: ChatModel, question: str, readings: Sequence[Reading]
             raise Unavailable("The model did not answer in the JSON asked for.") from None
         if not answer.summary.strip():
             raise Unavailable("The model's summary was empty.")
-    return _checked(answer, readings, model.address)
+    return _checked(answer, readings, documents, model.address)
 
 
-def _checked(answer: _Answer, readings: Sequence[Reading], source: str) -> Summary:
+def _checked(
+    answer: _Answer, readings: Sequence[Reading], documents: Mapping[int, Document], source: str
+) -> Summary:
     claims: dict[Reading, dict[str, None]] = {}
     unknown = 0
     for cited in answer.citations:
@@ -99,7 +105,11 @@ def _checked(answer: _Answer, readings: Sequence[Reading], source: str) -> Summa
     # With no citation left, the reader still needs to know what the model was given.
     claims = claims or {reading: {} for reading in readings}
     citations = tuple(
-        Citation(r.url, r.title, tuple(supported(list(facts)[:_MAX_FACTS], r.title, r.text)))
+        Citation(
+            r.url,
+            r.title,
+            tuple(supported(list(facts)[:_MAX_FACTS], documents[r.number], r.passages)),
+        )
         for r, facts in claims.items()
     )
     dropped = sum(map(len, claims.values())) - sum(len(c.key_facts) for c in citations)

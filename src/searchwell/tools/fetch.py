@@ -19,12 +19,14 @@ from searchwell.read import views
 from searchwell.tools import pages
 from searchwell.tools.tool import Answer, Tool
 
+_LISTINGS = {"outline": views.outline, "links": views.links}
+
 
 class FetchUrlArguments(Arguments):
     url: Address
     question: Words | None = Field(None, description="Return only the passages that answer this")
-    view: Annotated[Literal["text", "outline"], Lower] = Field(
-        "text", description="outline: metadata, headings and links"
+    view: Annotated[Literal["text", "outline", "links"], Lower] = Field(
+        "text", description="outline: metadata and headings; links: all links"
     )
     start_index: Offset = Field(0, description="Character offset to read from")
     max_chars: Chars = Field(8000, description="Up to 100000")
@@ -45,17 +47,17 @@ async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
 async def _view(
     web: Searchwell, document: Document, asked: FetchUrlArguments
 ) -> tuple[views.Window, str]:
-    text, again = document.text, "fetch_url"
-    if asked.view == "outline":
-        text, again = views.outline(document), 'fetch_url with view="outline"'
+    shown, again = document, "fetch_url"
+    if asked.view != "text":
+        shown, again = _LISTINGS[asked.view](document), f'fetch_url with view="{asked.view}"'
     # With an offset too, the caller is reading on from a passage.
     elif asked.question and not asked.start_index:
         best = await web.passages(document, asked.question, max_chars=asked.max_chars)
         if best and not best[0].whole:
-            window = views.Window(render(best), best[0].start, best[-1].end, len(text))
-            notices = [pages.passages_notice(len(text), "fetch_url")]
+            window = views.Window(render(best), best[0].start, best[-1].end, len(shown.text))
+            notices = [pages.passages_notice(len(shown.text), "fetch_url")]
             return window, pages.joined(window.text, notices + pages.notices(document.remarks()))
-    window = views.window(text, asked.start_index, asked.max_chars)
+    window = views.window(shown, asked.start_index, asked.max_chars)
     return window, pages.with_notices(document, window, again)
 
 

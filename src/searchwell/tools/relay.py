@@ -71,7 +71,7 @@ async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
     # This layout has no header, so the title is the text's first heading.
     # A PDF starts with its page marker, and its pages keep their own headings.
     heading = f"# {document.title}\n\n" if document.title and document.kind != "pdf" else ""
-    window = views.window(heading + document.text, asked.start_index, asked.max_chars)
+    window = views.window(document, asked.start_index, asked.max_chars, prefix=heading)
     text = pages.with_notices(document, window, "searxng_read_url")
     return pages.window_answer(text, asked.url, window)
 

@@ -1,0 +1,19 @@
+"""Documents as the workers make them, for tests of what reads one."""
+
+from searchwell.document import Document
+from searchwell.extract.markdown import structured
+from searchwell.text import scrub
+
+URL = "https://example.org/page"
+
+
+def markdown(text, title="", url=URL):
+    return structured(Document(url, scrub(text), title))
+
+
+def paged(*pages):
+    text, starts = "", {}
+    for number, page in enumerate(pages, 1):
+        starts[number] = len(text)
+        text += f"--- [PDF page {number} of {len(pages)}] ---\n\n{page}\n\n"
+    return structured(Document(URL, text.rstrip(), kind="pdf"), pages=starts)
