@@ -1,4 +1,4 @@
-"""Start time, CPU a call and memory over stdio, beside mcp-searxng when it is given."""
+"""Start time, CPU a call and memory over stdio, beside mcp-searxng or other builds of ours."""
 
 import argparse
 import os
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from benchmarks.chart import bars
 from benchmarks.harness import StdioServer, environment, load_pages, loopback_web
 
-TURNS, CALLS = 10, 500  # short turns, so that drift hits both servers alike
+CALLS = 500  # short turns, so that drift hits both servers alike
 
 
 class Contender(NamedTuple):
@@ -22,9 +22,9 @@ class Contender(NamedTuple):
     search: Callable
 
 
-def ours(web, folder):
+def ours(web, folder, program=None):
     return Contender(
-        lambda: StdioServer(environment(web, folder)),
+        lambda: StdioServer(environment(web, folder), program and [program]),
         lambda url: ("fetch_url", {"url": url}),
         lambda query: ("search", {"query": query, "num_results": 10}),
     )
@@ -72,7 +72,7 @@ def by_server(summary, turns):
     return [summary(column) for column in zip(*turns, strict=True)]
 
 
-def measure(contenders, urls):
+def measure(contenders, urls, turns):
     starts = [[start_seconds(contender) for contender in contenders] for _ in range(9)]
     with ExitStack() as stack:
         running = [(c, stack.enter_context(c.start())) for c in contenders]
@@ -82,14 +82,14 @@ def measure(contenders, urls):
         readable = [url for url, failed in zip(urls, failures, strict=True) if not any(failed)]
         cached = [
             [cached_pages(server, [*map(c.read, readable[-50:])]) for c, server in running]
-            for _ in range(TURNS)
+            for _ in range(turns)
         ]
         searches = [
             [
                 repeated(server, [c.search(f"gears {turn} {n}") for n in range(CALLS)])
                 for c, server in running
             ]
-            for turn in range(TURNS)
+            for turn in range(turns)
         ]
         return {
             "New page, mean CPU, ms": by_server(mean, cpu),
@@ -107,18 +107,22 @@ def main():
     parser.add_argument("--count", type=int, help="pages to read; all by default")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     parser.add_argument("--peer", nargs="+", help="the command that starts mcp-searxng")
+    parser.add_argument("--build", action="append", default=[], help="another `searchwell`")
+    parser.add_argument("--turns", type=int, default=10, help="of 500 calls each")
     options = parser.parse_args()
     pages = load_pages(options.folder, options.count)
     with loopback_web(pages) as web, tempfile.TemporaryDirectory() as folder:
         contenders = {"Searchwell": ours(web, folder)}
         if options.peer:
             contenders["mcp-searxng"] = peer(web, options.peer)
+        for number, program in enumerate(options.build, 1):
+            contenders[f"build {number}"] = ours(web, Path(folder, str(number)), program)
         urls = [f"{web.url}/page/{number}" for number in range(len(pages))]
-        rows = measure(contenders.values(), urls)
+        rows = measure(contenders.values(), urls, options.turns)
     print(f"{'':28}" + "".join(f"{name:>14}" for name in contenders))
     for label, values in rows.items():
-        ratio = f"{values[0] / values[1]:10.2f} times" if options.peer else ""
-        print(f"{label:28}" + "".join(f"{value:14.2f}" for value in values) + ratio)
+        ratios = "".join(f"{values[0] / other:8.2f} times" for other in values[1:])
+        print(f"{label:28}" + "".join(f"{value:14.2f}" for value in values) + ratios)
     if options.chart:
         options.chart.write_text(bars(contenders, rows), encoding="utf-8")
 
