@@ -98,6 +98,7 @@ class Document:
     marks: Sequence[Mark] = ()
     links: Sequence[Link] = ()
     anchors: Sequence[Anchor] = ()
+    bookmarks: Sequence[Heading] = ()  # a PDF's own; `start` is -1 for a page not in `text`
     aside: bytes = b""  # what was cut as boilerplate: a Document of its own, packed
     places: Sequence[int] = ()  # for each block of `aside`, the offset in `text` where it stood
 
@@ -106,7 +107,7 @@ class Document:
 
     @property
     def headings(self) -> list[Heading]:
-        return [
+        return list(self.bookmarks) or [
             Heading(block.path[-1], block.level, block.start, block.anchor, block.page)
             for block in self.blocks
             if block.kind == "heading"
@@ -130,6 +131,11 @@ class Document:
             f"the source document was longer than the server's extraction cap ({self.capped_at} "
             "chars); the rest was not kept. The operator can raise MAX_EXTRACTED_CHARS"
         )
+        if self.capped_at and at_end and self.blocks and (last := self.blocks[-1].page):
+            following = last + (last == self.blocks[0].page)
+            capped += f". It stops in page {last}"
+            if following <= self.metadata["page_count"]:
+                capped += f"; pass page={following} to go on"
         remarks = [self.provenance, *self.notes, capped if self.capped_at and at_end else ""]
         if not (self.text or self.notes or self.image):
             remarks.append("the document is empty")

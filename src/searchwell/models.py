@@ -1,7 +1,7 @@
 """The values that pass between layers."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 TimeRange = Literal["day", "week", "month", "year"]
 
@@ -46,3 +46,13 @@ class Payload:
     content_type: str = ""  # the whole header, charset included
     status: int = 200
     hops: tuple[str, ...] = ()  # each URL redirected to
+
+
+class Excerpt(NamedTuple):
+    """What is wanted of a PDF. Other types ignore it."""
+
+    page: int = 1  # the text must hold this page
+    picture: bool = False  # a picture of that page, and no text
+
+
+WHOLE = Excerpt()

@@ -12,15 +12,25 @@ from functools import cached_property
 from itertools import accumulate, pairwise, starmap
 from typing import Any, TypeVar, get_args
 
-from searchwell.document import Anchor, Block, BlockKind, Document, Image, Link, Mark, MarkKind
+from searchwell.document import (
+    Anchor,
+    Block,
+    BlockKind,
+    Document,
+    Heading,
+    Image,
+    Link,
+    Mark,
+    MarkKind,
+)
 
 T = TypeVar("T")
 
 _BLOCK_KINDS, _MARK_KINDS = get_args(BlockKind), get_args(MarkKind)
 _BLOCK = struct.Struct("<BIIIIIBI")  # a Block's fields, with numbers for its path and anchor
 _MARK = struct.Struct("<BII")
-_SIZES = struct.Struct("<10I")
-_PARTS = ("text", "image", "aside", "blocks", "marks", "links", "anchors", "places")
+_SIZES = struct.Struct("<11I")
+_PARTS = ("text", "image", "aside", "blocks", "marks", "links", "anchors", "bookmarks", "places")
 _FACTS = [each.name for each in fields(Document) if each.name not in _PARTS]
 
 
@@ -34,7 +44,7 @@ def pack(document: Document) -> bytes:
         document.aside,
         *_pack_blocks(document.blocks),
         _pack_marks(document.marks),
-        *map(_pack_list, (document.links, document.anchors, document.places)),
+        *map(_pack_list, (document.links, document.anchors, document.bookmarks, document.places)),
     )
     return b"".join([_SIZES.pack(*map(len, parts)), *parts])
 
@@ -46,7 +56,7 @@ def unpack(data: bytes) -> Document:
     if edges[-1] != len(data):
         raise ValueError("not a packed document")
     view = memoryview(data)
-    head, text, image, aside, blocks, names, marks, links, anchors, places = (
+    head, text, image, aside, blocks, names, marks, links, anchors, bookmarks, places = (
         view[start:end] for start, end in pairwise(edges)
     )
     facts: dict[str, Any] = {
@@ -60,6 +70,7 @@ def unpack(data: bytes) -> Document:
         marks=_Rows(marks, _MARK, _mark),
         links=_List(links, Link._make),
         anchors=_List(anchors, Anchor._make),
+        bookmarks=_List(bookmarks, Heading._make),
         aside=bytes(aside),
         places=_List(places, int),
         **facts,

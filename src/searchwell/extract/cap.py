@@ -31,4 +31,5 @@ def _cut(document: Document, end: int) -> Document:
             mark._replace(end=min(mark.end, end)) for mark in document.marks if mark.start < end
         ),
         anchors=tuple(anchor for anchor in document.anchors if anchor.start < end),
+        bookmarks=tuple(b if b.start < end else b._replace(start=-1) for b in document.bookmarks),
     )

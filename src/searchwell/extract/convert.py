@@ -36,9 +36,9 @@ def _read(job: Job) -> Document:
     if kind in job.limits and len(payload.body) > job.limits[kind][0]:
         raise Unreadable(job.limits[kind][1])
     if kind == "pdf":
-        from searchwell.extract.pdf import pdf_document
+        from searchwell.extract.pdf.document import pdf_document
 
-        return pdf_document(payload, cap)
+        return pdf_document(job)
     if kind == "office":
         from searchwell.extract.office import office_document
         from searchwell.extract.plain import from_markdown

@@ -1,9 +1,10 @@
 """Turns a payload into a Document, in a worker process."""
 
+from searchwell.call import current_deadline
 from searchwell.document import Document
-from searchwell.extract import kinds, messages
+from searchwell.extract import kinds, messages, ocr
 from searchwell.extract.pool import Lane, Pool
-from searchwell.models import Payload
+from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.net.wire import Limit
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe
@@ -21,6 +22,8 @@ class Extractor:
             "office": Limit(settings.max_office_bytes, "MAX_OFFICE_BYTES"),
             "image": Limit(settings.max_image_bytes, "MAX_IMAGE_BYTES"),
         }
+        self._ocr = ocr.language_data(settings.tessdata_prefix, settings.ocr_languages)
+        self._seconds = settings.extract_timeout_seconds
         self._quick, self._slow = Lane(), Lane()
         self._pool = Pool(
             WORKER,
@@ -34,7 +37,9 @@ class Extractor:
             return self._limits.get(kind, self._text_limit)
         return max(self._text_limit, *self._limits.values())
 
-    async def extract(self, payload: Payload, *, markdown: str = "", title: str = "") -> Document:
+    async def extract(
+        self, payload: Payload, *, markdown: str = "", title: str = "", excerpt: Excerpt = WHOLE
+    ) -> Document:
         """A source may bring its own `markdown` and `title`, for where the payload has less."""
         size = len(payload.body) + len(markdown)
         with observe(
@@ -43,8 +48,19 @@ class Extractor:
             claim = kinds.claimed(payload.content_type, payload.url)
             claim = "plain" if markdown and not payload.body else claim
             is_quick = claim in ("html", "plain") and size <= _MAX_QUICK_BYTES
-            limits = self._unmet(claim)
-            job = messages.pack_job(messages.Job(payload, self.max_chars, limits, markdown, title))
+            job = messages.pack_job(
+                messages.Job(
+                    payload,
+                    self.max_chars,
+                    self._unmet(claim),
+                    markdown,
+                    title,
+                    excerpt,
+                    self._ocr,
+                    self._seconds,
+                    current_deadline()(),
+                )
+            )
             async with (self._quick if is_quick else self._slow).turn(size):
                 document = messages.unpack_answer(*await self._pool.run(job))
             event.set(

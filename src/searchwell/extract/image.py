@@ -29,6 +29,14 @@ def image_document(payload: Payload) -> Document:
     return Document(payload.url, "", kind="image", image=_scaled(picture), notes=(note,))
 
 
+def fitted(picture: PIL.Image.Image) -> Image:
+    """As PNG if that fits, which keeps thin lines and small print sharp."""
+    picture.save(encoded := BytesIO(), "PNG")
+    return (
+        Image("image/png", encoded.getvalue()) if encoded.tell() <= MAX_BYTES else _scaled(picture)
+    )
+
+
 def _scaled(picture: PIL.Image.Image) -> Image:
     picture.draft("RGB", (MAX_SIDE, MAX_SIDE))
     picture = PIL.ImageOps.exif_transpose(picture)

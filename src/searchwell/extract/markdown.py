@@ -114,7 +114,7 @@ def _heading(text: str, start: int, end: int, source: str, marks: list[Mark]) ->
 def _paged(text: str, pages: Mapping[int, int], found: dict[str, Any]) -> Iterator[_Leaf]:
     """A page at a time, so that a fence left open on one does not swallow the next."""
     for number, (start, end) in zip(pages, pairwise([*pages.values(), len(text)]), strict=True):
-        line_end = text.find("\n", start, end) % (end + 1)
+        line_end = text.find("\n\n", start, end) % (end + 1)
         yield Block("page", start, line_end, page=number), ""
         for block, source in _leaves(text, line_end + 1, end, found):
             yield block._replace(page=number), source

@@ -5,12 +5,12 @@ Never pickle: a worker has parsed hostile input, so its answer is only data.
 
 import json
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from searchwell import packing
 from searchwell.document import Document
 from searchwell.errors import Unreadable
-from searchwell.models import Payload
+from searchwell.models import WHOLE, Excerpt, Payload
 
 LENGTHS = struct.Struct("!QQ")
 Message = tuple[bytes, bytes]
@@ -23,17 +23,22 @@ class Job:
     limits: dict[str, tuple[int, str]]  # for each kind: bytes, and what to say past them
     markdown: str = ""  # a source's own rendering of the payload
     title: str = ""  # for when the payload has none
+    excerpt: Excerpt = WHOLE
+    ocr: tuple[str, str] | None = None  # the folder of Tesseract's data, and the languages
+    max_seconds: float = float("inf")
+    deadline: float = float("inf")  # the call's, on time.monotonic(), which processes share
 
 
 def pack_job(job: Job) -> Message:
     payload = job.payload
-    head = [payload.url, payload.content_type, job.max_chars, job.limits, job.markdown, job.title]
-    return json.dumps(head).encode(), payload.body
+    rest = {each.name: getattr(job, each.name) for each in fields(job)[1:]}
+    return json.dumps([payload.url, payload.content_type, rest]).encode(), payload.body
 
 
 def unpack_job(head: bytes, body: bytes) -> Job:
-    url, content_type, *rest = json.loads(head)
-    return Job(Payload(url, body, content_type), *rest)
+    url, content_type, rest = json.loads(head)
+    rest["excerpt"] = Excerpt(*rest["excerpt"])
+    return Job(Payload(url, body, content_type), **rest)
 
 
 def pack_document(document: Document) -> Message:

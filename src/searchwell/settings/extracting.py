@@ -1,8 +1,8 @@
-from searchwell.settings.fields import Group, setting
+from searchwell.settings.fields import Group, UserPath, setting
 
 
 class Extracting(Group):
-    """Size limits"""
+    """Size limits and OCR"""
 
     max_body_bytes: int = setting(
         10_000_000, "The largest page or text file, decompressed.", label="body limit", gt=0
@@ -18,4 +18,10 @@ class Extracting(Group):
     extract_timeout_seconds: float = setting(20, "How long parsing one file may take.", gt=0)
     extract_memory_bytes: int = setting(
         1_000_000_000, "The memory that parsing one file may take.", gt=0
+    )
+    ocr_languages: str = setting(
+        "eng", "For scanned PDFs: Tesseract's names, as `eng+deu`, or `off`."
+    )
+    tessdata_prefix: UserPath | None = setting(
+        None, "The folder of Tesseract's language data, if it is not in a usual place."
     )

@@ -1,0 +1,172 @@
+"""A PDF as Markdown in reading order, with a marker before each page."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import accumulate, groupby, islice
+from typing import Any
+
+import pypdfium2 as pdfium
+
+from searchwell.document import Anchor, Document, Heading
+from searchwell.errors import Unreadable
+from searchwell.extract import ocr
+from searchwell.extract.markdown import structured
+from searchwell.extract.messages import Job
+from searchwell.extract.pdf.pages import Page, Pages, letters
+from searchwell.text import one_line
+
+_MAX_BOOKMARKS = 5000
+_MAX_LISTED_RANGES = 20
+_PICTURE_SIDE = 1600
+_OCR_SHARE, _TEXT_SHARE = 0.6, 0.8  # of the time left, after which no more of each is read
+# What programs put in a title that nobody set.
+_NO_TITLE = re.compile(
+    r"(untitled|microsoft \w+ - |powerpoint presentation|slide 1$|document\d*$).*|.*\.[a-z]{2,4}",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)")
+
+
+def pdf_document(job: Job) -> Document:
+    with closing(_opened(job.payload.body)) as pdf:
+        if job.excerpt.page > len(pdf):
+            raise Unreadable(
+                f"There is no page {job.excerpt.page}: the PDF's last is {len(pdf)}. "
+                f"Pass a page from 1 to {len(pdf)}."
+            )
+        return _picture(job, pdf) if job.excerpt.picture else _document(job, pdf)
+
+
+def _opened(body: bytes) -> pdfium.PdfDocument:
+    try:
+        pdf = pdfium.PdfDocument(body)
+    except pdfium.PdfiumError as error:
+        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
+            raise Unreadable("The PDF is password-protected. Look for an open copy.") from error
+        raise Unreadable("The PDF is damaged or incomplete. Use another source.") from error
+    pdf.init_forms()
+    return pdf
+
+
+def _picture(job: Job, pdf: pdfium.PdfDocument) -> Document:
+    from searchwell.extract.image import fitted
+
+    page = pdf[job.excerpt.page - 1]
+    picture = page.render(_PICTURE_SIDE / max(page.get_size())).to_pil()
+    return Document(job.payload.url, "", kind="image", image=fitted(picture))
+
+
+def _document(job: Job, pdf: pdfium.PdfDocument) -> Document:
+    bookmarks, total = list(islice(_bookmarks(pdf), _MAX_BOOKMARKS)), len(pdf)
+    levels: dict[int, dict[str, int]] = defaultdict(dict)
+    for bookmark in bookmarks:
+        levels[bookmark.page or 0][letters(bookmark.text).casefold()] = min(bookmark.level, 6)
+    pages = _chosen(job, Pages(job.payload.body, pdf, levels))
+    shown = [page for page in pages if page.marked]
+    parts = [page.marked for page in shown]
+    offsets = accumulate((len(part) + 2 for part in parts), initial=0)
+    starts = {page.number: start for page, start in zip(shown, offsets, strict=False)}
+    document = structured(Document(job.payload.url, "\n\n".join(parts), kind="pdf"), pages=starts)
+    is_cut = len(document.text) > job.max_chars
+    title, metadata = _properties(pdf)
+    opening = (each.text for each in document.headings if each.page == 1 and each.level == 1)
+    return replace(
+        document,
+        title=title or next(opening, ""),
+        metadata=metadata | {"page_count": total},
+        notes=tuple(_notes(pages, total, job, is_cut)),
+        anchors=(*(Anchor(f"page={n}", start) for n, start in starts.items()), *document.anchors),
+        bookmarks=tuple(_placed(bookmarks, document, starts)),
+    )
+
+
+def _chosen(job: Job, pages: Pages) -> list[Page]:
+    """From the first page, so that offsets hold, unless the wanted one would be out of reach."""
+    wanted, began = job.excerpt.page, time.monotonic()
+    seconds = min(job.max_seconds, job.deadline - began)
+
+    def read(first: int) -> list[Page]:
+        found, size = list[Page](), 0
+        for page in pages.read(first, wanted, job.ocr, began + _OCR_SHARE * seconds):
+            found.append(page)
+            size += len(page.marked) + 2 if page.marked else 0
+            spent = (time.monotonic() - began) / max(seconds, 0.001)
+            is_over = size - 2 > job.max_chars
+            is_slow = page.number < wanted and spent > _TEXT_SHARE / 2
+            if (
+                first < wanted
+                and page.number <= wanted
+                and (is_over or page.state == "late" or is_slow)
+            ):
+                return read(wanted)
+            if is_over or spent > _TEXT_SHARE:
+                break
+        return found
+
+    return read(1)
+
+
+def _bookmarks(pdf: pdfium.PdfDocument) -> Iterator[Heading]:
+    for bookmark in pdf.get_toc():
+        with suppress(UnicodeDecodeError):
+            place, title = bookmark.get_dest(), one_line(bookmark.get_title(), 200)
+            if place and title and (index := place.get_index()) is not None:
+                yield Heading(title, bookmark.level + 1, -1, f"page={index + 1}", index + 1)
+
+
+def _placed(
+    bookmarks: list[Heading], document: Document, starts: dict[int, int]
+) -> Iterator[Heading]:
+    """Each at its heading, else at the top of its page."""
+    headings = {(h.page, letters(h.text).casefold()): h.start for h in document.headings}
+    for each in bookmarks:
+        start = starts.get(each.page or 0, -1)
+        yield each._replace(start=headings.get((each.page, letters(each.text).casefold()), start))
+
+
+def _properties(pdf: pdfium.PdfDocument) -> tuple[str, dict[str, Any]]:
+    def value(name: str) -> str:
+        with suppress(UnicodeDecodeError):
+            return one_line(pdf.get_metadata_value(name), 1000)
+        return ""
+
+    date, title = _DATE.match(value("CreationDate")), value("Title")
+    found = {
+        "author": value("Author"),
+        "description": value("Subject"),
+        "date": date and "-".join(date.groups()),
+    }
+    return "" if _NO_TITLE.fullmatch(title) else title, {k: v for k, v in found.items() if v}
+
+
+def _notes(pages: list[Page], total: int, job: Job, is_cut: bool) -> Iterator[str]:
+    numbers = defaultdict(list)
+    for page in pages:
+        numbers[page.state].append(page.number)
+    if pages[0].number > 1:
+        yield f"this starts at page {pages[0].number}; its offsets need page={pages[0].number}"
+    if numbers["ocr"]:
+        yield f"read by OCR, which can misread: {_listed(numbers['ocr'])}"
+    if late := numbers["late"]:
+        yield f"no time was left for OCR of {_listed(late)}; pass page={late[0]} to go on"
+    if numbers["blank"]:
+        yield f"no text: {_listed(numbers['blank'])}"
+    if numbers["pictures"]:
+        fix = "" if job.ocr else f". For OCR, the operator can {ocr.HOW_TO_INSTALL}"
+        yield (
+            f"scanned or mostly pictures, which are not read: {_listed(numbers['pictures'])}; "
+            f'view="image" with page shows one{fix}'
+        )
+    if not is_cut and (last := pages[-1].number) < total:
+        yield f"time ran out after page {last} of {total}; pass page={last + 1} to go on"
+
+
+def _listed(numbers: list[int]) -> str:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda x: x[1] - x[0])]
+    shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    more = " and more" * (len(shown) > _MAX_LISTED_RANGES)
+    return f"{'pages' if numbers[1:] else 'page'} {', '.join(shown[:_MAX_LISTED_RANGES])}{more}"

@@ -1,0 +1,193 @@
+"""liteparse's blocks of one page, mended where they disagree with the page's geometry."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from liteparse.types import LayoutBlock, ParsedPage
+
+from searchwell.extract import writing
+from searchwell.extract.pdf import geometry
+from searchwell.extract.pdf.geometry import FIGURE, Box, Grid, Run
+from searchwell.extract.pdf.sight import Sight
+from searchwell.text import one_line
+
+_MONOSPACE = re.compile(r"courier|mono(?!type)|consol|menlo|cmtt|sftt|typewriter", re.IGNORECASE)
+_LATEX = re.compile(r"\$[^$]*[\\^_][^$]*\$")
+_NOWHERE = Box(-1, -1, -1, -1)
+_LONG_CELL_CHARS, _HEADER_CHARS = 350, 60
+
+
+@dataclass(slots=True)
+class Piece:
+    """A block of a page: Markdown, or the rows of a table."""
+
+    box: Box
+    text: str = ""
+    rows: list[list[str]] = field(default_factory=list)
+    kind: str = "paragraph"
+    level: int = 0  # of a heading
+    prefix: str = ""  # of a list item
+
+    def markdown(self) -> str:
+        if self.rows:
+            return writing.table(self.rows, rule="---|")
+        return f"{'#' * self.level} {self.text}" if self.level else self.prefix + self.text
+
+
+def markdown(pieces: list[Piece]) -> str:
+    parts: list[str] = []
+    for before, piece in zip([None, *pieces], pieces, strict=False):
+        parts += ["\n" if before and before.prefix and piece.prefix else "\n\n", piece.markdown()]
+    return "".join(parts[1:])
+
+
+def box_of(rect: Any) -> Box:
+    return Box(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height) if rect else _NOWHERE
+
+
+def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
+    seen = _Seen(sight)
+    runs = [
+        Run(text, box_of(item), bool(_MONOSPACE.search(item.font_name or "")))
+        for item in page.text_items
+        if (text := seen.text(item.text, box_of(item)).strip())
+    ]
+    found = [each for block in page.blocks or [] for each in _mended(block, runs, seen)]
+    for grid in geometry.grids(geometry.lines(runs)):
+        found = _with_grid(found, grid, runs)
+    return found
+
+
+class _Seen:
+    """Gives the text of a box again, where it has hidden text in it."""
+
+    def __init__(self, sight: Sight) -> None:
+        self._sight = sight
+        self._hidden = [sight.shown(text.bounds) for text in sight.hidden]
+
+    def is_touched(self, box: Box) -> bool:
+        return any(box.holds(hidden) or hidden.holds(box) for hidden in self._hidden)
+
+    def text(self, text: str, box: Box) -> str:
+        if not self.is_touched(box):
+            return text
+        return one_line(self._sight.text(Box(box.left - 1, box.top, box.right + 1, box.bottom)))
+
+
+def _mended(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]:
+    box = box_of(block.bbox)
+    if block.kind == "rule":
+        yield Piece(box, "---", kind="rule")
+    elif block.text is not None:
+        runs = [run for run in page if box.holds(run.box)] if _has_code(page) else []
+        if runs and all(run.monospace for run in runs) and len(geometry.lines(runs)) > 1:
+            yield _code(box, runs, "")
+        elif text := seen.text(block.text, box):
+            yield _text(block, box, text)
+    elif runs := [run for run in page if box.holds(run.box)]:
+        cells = [*filter(None, [block.header]), *(block.rows or [])]
+        rows = [[seen.text(cell.text, box_of(cell.bbox)) for cell in row] for row in cells]
+        is_unsure = seen.is_touched(box) and any(c.text and not c.bbox for r in cells for c in r)
+        if not rows or (all(run.monospace for run in runs) and _has_prose(page)):
+            yield _code(box, runs, block.lang or "")
+        elif is_unsure or _is_prose(rows, runs):
+            yield from _flowed(runs)
+        elif rows := [row for row in rows if any(row)]:
+            yield Piece(box, rows=rows, kind="table")
+
+
+def _has_code(page: list[Run]) -> bool:
+    return any(run.monospace for run in page) and _has_prose(page)
+
+
+def _has_prose(page: list[Run]) -> bool:
+    """On a typewritten page, the font tells nothing."""
+    return not all(run.monospace for run in page)
+
+
+def _text(block: LayoutBlock, box: Box, text: str) -> Piece:
+    if block.kind == "heading":
+        return Piece(box, text, kind="heading", level=min(block.level or 1, 6))
+    stars = "*" * (2 * block.bold + block.italic)
+    marker = block.marker if block.ordered else "-"
+    prefix = f"{'  ' * (block.level or 0)}{marker} " if block.kind == "list_item" else ""
+    return Piece(box, writing.paragraph(f"{stars}{text}{stars}"), prefix=prefix)
+
+
+def _code(box: Box, runs: list[Run], language: str) -> Piece:
+    text = "\n".join(geometry.as_code(geometry.lines(runs)))
+    return Piece(box, writing.code(text, language), kind="code")
+
+
+def _is_prose(rows: list[list[str]], runs: list[Run]) -> bool:
+    """Whether what liteparse took for a table is running text, in columns or in a frame."""
+    page = geometry.lines(runs)
+    cells = [run for line in page for run in line]
+    columns = [geometry.within(span, cells) for span in geometry.columns(cells)]
+    if all(map(geometry.is_prose, columns)) and (len(columns) == 1 or len(rows) > len(page) / 2):
+        return len(columns) > 1 or sum(len(line) > 1 for line in page) < len(page) / 3
+    if all(len(cell) < _HEADER_CHARS for cell in rows[0]) and sum(map(bool, rows[0])) > 1:
+        return False
+    sizes = [len(cell) for row in rows for cell in row]
+    return max(sizes) > max(_LONG_CELL_CHARS, sum(sizes) / 4)
+
+
+def _flowed(runs: list[Run]) -> Iterator[Piece]:
+    for part in geometry.in_reading_order(geometry.lines(runs)):
+        if isinstance(part, Grid):
+            yield Piece(part.box, rows=part.rows, kind="table")
+        else:
+            cells = [run for line in part for run in line]
+            text = writing.paragraph(" ".join(run.text for run in cells))
+            yield Piece(Box.around(run.box for run in cells), text)
+
+
+def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
+    """Puts `grid` in the place of the pieces that it was split into."""
+    box = grid.box
+    split = [p for p in found if p.kind != "rule" and any(p.box.holds(r.box) for r in grid.runs)]
+    tables = [piece for piece in split if piece.rows]
+    if not split or any(p.kind == "code" or _LATEX.search(p.markdown()) for p in split):
+        return found
+    if len(split) == len(tables) == 1 and not _merges_figures(tables[0].rows, grid.rows):
+        return found
+    rest = [r for r in page if not box.holds(r.box) and any(p.box.holds(r.box) for p in split)]
+    is_inside = (any(table.box.holds(run.box) for table in tables) for run in rest)
+    if sum(is_inside) > len(grid.runs) / 4 or _filled(grid.rows) < 0.4:
+        return found
+    above = [run for run in rest if run.box.top < box.top]
+    below = [run for run in rest if run.box.top >= box.top]
+    mended = [*_flowed(above), Piece(box, rows=grid.rows, kind="table"), *_flowed(below)]
+    first = found.index(split[0])
+    return [*found[:first], *mended, *(piece for piece in found[first:] if piece not in split)]
+
+
+def _merges_figures(theirs: list[list[str]], ours: list[list[str]]) -> bool:
+    """Whether figures that have a cell each on the page share one in `theirs`."""
+    apart = {cell for row in ours for cell in row if FIGURE.fullmatch(cell)}
+    whole = {cell for row in ours for cell in row}
+    return any(
+        cell not in whole and not apart.isdisjoint(cell.split()) for row in theirs for cell in row
+    )
+
+
+def _filled(rows: list[list[str]]) -> float:
+    return sum(bool(cell) for row in rows for cell in row) / sum(map(len, rows))
+
+
+def with_carried_header(found: list[Piece], before: list[Piece]) -> list[Piece]:
+    """Where a table runs on from the page before, its first row here is data, not a header."""
+    last = next((piece for piece in reversed(before) if piece.rows or len(piece.text) > 100), None)
+    if not (found and found[0].rows and last and last.rows):
+        return found
+    header, first = last.rows[0], found[0].rows[0]
+    if len(header) != len(first) or _has_figure(header) or not _has_figure(first):
+        return found
+    return [replace(found[0], rows=[header, *found[0].rows]), *found[1:]]
+
+
+def _has_figure(row: list[str]) -> bool:
+    """Years do not count, since they often head columns."""
+    return any(FIGURE.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell) for cell in row)

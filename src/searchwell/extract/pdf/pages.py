@@ -1,0 +1,161 @@
+"""Reads the pages of a PDF, one at a time."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pypdfium2 as pdfium
+from liteparse import LiteParse
+from liteparse.types import ParsedPage, ParseError
+
+from searchwell.extract import writing
+from searchwell.extract.ocr import LanguageData
+from searchwell.extract.pdf import layout
+from searchwell.extract.pdf.annotations import with_annotations
+from searchwell.extract.pdf.geometry import Box
+from searchwell.extract.pdf.layout import Piece
+from searchwell.extract.pdf.scripts import with_scripts
+from searchwell.extract.pdf.sight import Sight
+from searchwell.text import one_line, scrub
+
+_BATCH_PAGES = 50
+_MIN_KEPT = 0.9  # of the letters that PDFium finds
+_SPARSE_CHARS = 600  # a scanned page may still have a stamp or a running header
+_OCR_DPI, _OCR_MAX_SIDE = 200, 3500
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+
+State = Literal["read", "blank", "pictures", "ocr", "late"]
+
+
+@dataclass(slots=True)
+class Page:
+    number: int
+    text: str = ""
+    state: State = "read"
+    pieces: list[Piece] = field(default_factory=list)
+    marked: str = ""  # the text under its marker
+
+
+class Pages:
+    """`bookmarks` has, for each page, the levels of its headings by their letters."""
+
+    def __init__(
+        self, body: bytes, pdf: pdfium.PdfDocument, bookmarks: dict[int, dict[str, int]]
+    ) -> None:
+        self._body, self._pdf, self._bookmarks = body, pdf, bookmarks
+        self._has_layers = b"/OCG" in body
+        self._slowest_scan = 0.0
+
+    def read(
+        self, first: int, wanted: int, ocr: LanguageData | None, deadline: float
+    ) -> Iterator[Page]:
+        """From `first` on. A scan is late if it is before `wanted`, or would pass `deadline`."""
+        before: list[Piece] = []
+        for start in range(first, len(self._pdf) + 1, _BATCH_PAGES):
+            numbers = range(start, min(start + _BATCH_PAGES, len(self._pdf) + 1))
+            parsed = self._parse(f"{start}-{numbers[-1]}", ocr_enabled=False)
+            for number in numbers:
+                try:
+                    with closing(self._pdf[number - 1]) as shown:
+                        sight = Sight(shown, has_layers=self._has_layers)
+                        page = self._page(number, parsed.get(number), sight, before)
+                        if page.state == "pictures" and ocr:
+                            is_late = number < wanted or self._would_pass(deadline)
+                            late = Page(number, page.text, "late")
+                            page = late if is_late else self._scan(page, sight, ocr)
+                except pdfium.PdfiumError:
+                    page = Page(number, state="blank")
+                if page.text or page.state != "late":
+                    page.marked = f"{self._marker(page)}\n\n{page.text}".rstrip()
+                before = page.pieces
+                yield page
+
+    def _marker(self, page: Page) -> str:
+        marker, facts = f"--- [PDF page {page.number} of {len(self._pdf)}] ---", []
+        label = one_line(self._pdf.get_page_label(page.number - 1), 40)
+        if label not in ("", str(page.number)):
+            facts.append(f"printed page {label}")
+        if page.state == "ocr":
+            facts.append("OCR")
+        return f"{marker}\n[{'; '.join(facts)}]" if facts else marker
+
+    def _page(
+        self, number: int, parsed: ParsedPage | None, sight: Sight, before: list[Piece]
+    ) -> Page:
+        seen = sight.text()
+        pieces = _fullest(layout.pieces(parsed, sight) if parsed else [], seen)
+        pieces = with_annotations(pieces, sight, self._pdf.formenv)
+        pieces = layout.with_carried_header(pieces, before)
+        levels = self._bookmarks.get(number, {})
+        for piece in pieces if levels else ():
+            if not piece.rows and (level := levels.get(letters(piece.text).casefold())):
+                piece.text, piece.level = piece.text.strip("*"), level
+        text = scrub(with_scripts(layout.markdown(pieces), sight))
+        if not letters(text) and not seen.strip():
+            return Page(number, state="blank" if sight.is_blank() else "pictures")
+        is_pictures = len(seen) < _SPARSE_CHARS and sight.pictured() > 1 / 3
+        return Page(number, text, "pictures" if is_pictures else "read", pieces)
+
+    def _would_pass(self, deadline: float) -> bool:
+        """The first scan is always read."""
+        return bool(self._slowest_scan) and time.monotonic() + self._slowest_scan > deadline
+
+    def _scan(self, page: Page, sight: Sight, ocr: LanguageData) -> Page:
+        began, side = time.monotonic(), max(sight.page.get_size())
+        parsed = self._parse(
+            str(page.number),
+            ocr_enabled=True,
+            tessdata_path=ocr[0],
+            ocr_language=ocr[1],
+            dpi=min(_OCR_DPI, _OCR_MAX_SIDE * 72 / side),
+            num_workers=1,
+        ).get(page.number)
+        self._slowest_scan = max(self._slowest_scan, time.monotonic() - began)
+        if parsed is None or all(item.confidence is None for item in parsed.text_items):
+            return page
+        pieces = layout.pieces(parsed, sight)
+        return Page(page.number, scrub(layout.markdown(pieces)), "ocr", pieces)
+
+    def _parse(self, numbers: str, **options: Any) -> dict[int, ParsedPage]:
+        """A page that liteparse fails on is still read, as PDFium's plain text."""
+        parser = LiteParse(
+            target_pages=numbers,
+            output_format="markdown",
+            image_mode="off",
+            extract_blocks=True,
+            max_pages=2**31 - 1,
+            keep_headers_footers=True,  # what repeats may be a table's heading
+            preserve_very_small_text=True,
+            continue_on_page_error=True,
+            quiet=True,
+            **options,
+        )
+        try:
+            return {page.page_num: page for page in parser.parse(self._body).pages}
+        except ParseError:
+            return {}
+
+
+def letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", text)
+
+
+def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
+    """liteparse drops Chinese, Japanese and Korean whose fonts are not embedded, among others."""
+    kept, wanted = letters(layout.markdown(pieces)), letters(seen)
+    cjk_kept, cjk_wanted = (len(_CJK.findall(text)) for text in (kept, wanted))
+    if len(kept) < len(wanted) / 2 or cjk_kept < _MIN_KEPT * cjk_wanted:
+        return [_plain(seen)]
+    if len(kept) < _MIN_KEPT * len(wanted):
+        lost = [line for line in seen.split("\n") if letters(line) not in kept]
+        return [*pieces, _plain("\n".join(lost))] if lost else pieces
+    return pieces
+
+
+def _plain(text: str) -> Piece:
+    lines = filter(None, map(str.strip, text.split("\n")))
+    return Piece(Box(0, 0, 0, 0), writing.paragraph("\n".join(lines)))

@@ -1,0 +1,203 @@
+"""What PDFium shows of a page: which text is seen, which is raised, and whether it is a scan."""
+
+import math
+from collections.abc import Iterator
+from ctypes import addressof, c_double, c_float, c_int, c_uint
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from searchwell.extract.pdf.geometry import Box
+
+_SMALLEST_POINTS = 1.1
+_LEAST_CONTRAST = 16  # of 255
+_RENDERED_SIDE = 1200
+_MAX_SHAPES = 200  # of which each is compared with each text
+_MAX_FORM_DEPTH = 16
+_UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
+_WHITE = (255, 255, 255, 255)
+
+
+class Drawn(NamedTuple):
+    """An object of the page. `bounds` and `matrix` are in the page's own space."""
+
+    handle: Any
+    order: int
+    bounds: Box
+    colour: tuple[int, ...]
+    matrix: tuple[float, ...] = ()
+    size: float = 0  # of text, in points
+
+
+class Letter(NamedTuple):
+    text: str
+    box: Box
+    is_seen: bool
+
+
+class Sight:
+    def __init__(self, page: pdfium.PdfPage, *, has_layers: bool) -> None:
+        self.page, self.textpage = page, page.get_textpage()
+        self.texts: list[Drawn] = []
+        self._shapes: list[Drawn] = []
+        self._images: list[Drawn] = []
+        self._has_layers, self._count = has_layers, 0
+        count = raw.FPDFPage_CountObjects(page.raw)
+        self._gather((raw.FPDFPage_GetObject(page.raw, n) for n in range(count)), None, 0)
+
+    @cached_property
+    def hidden(self) -> list[Drawn]:
+        """Text that leaves no trace on the page, other than a scan's own text layer."""
+        unpainted, tiny, doubtful = list[Drawn](), list[Drawn](), list[Drawn]()
+        shapes = sorted(self._shapes, key=lambda shape: -shape.bounds.area)[:_MAX_SHAPES]
+        for text in self.texts:
+            if not text.colour[3]:
+                unpainted.append(text)
+            elif 0 < text.size < _SMALLEST_POINTS and text.bounds.height < 2 * _SMALLEST_POINTS:
+                tiny.append(text)
+            elif self._may_be_unseen(text, shapes):
+                doubtful.append(text)
+        unseen = self._leaving_no_trace(doubtful) if doubtful else []
+        layer = [text for text in unpainted + unseen if self._is_on_image(text)]
+        if 2 * _area(layer) > _area(self.texts):
+            kept = {text.order for text in layer}
+            return [text for text in unpainted + unseen if text.order not in kept] + tiny
+        return unpainted + unseen + tiny
+
+    @cached_property
+    def letters(self) -> list[Letter]:
+        """Each character. Only a page with hidden text needs them."""
+        hidden = {addressof(text.handle.contents) for text in self.hidden}
+        page, found = self.textpage.raw, list[Letter]()
+        shown = Box(0, 0, *self.page.get_size())
+        left, right, bottom, top = (c_double() for _ in range(4))
+        for index in range(self.textpage.count_chars()):
+            text = chr(min(raw.FPDFText_GetUnicode(page, index), 0x10FFFF))
+            raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
+            box = self.shown(Box(left.value, bottom.value, right.value, top.value))
+            owner = raw.FPDFText_GetTextObject(page, index)
+            is_hidden = owner and addressof(owner.contents) in hidden
+            found.append(Letter(text, box, shown.holds(box) and not is_hidden))
+        return found
+
+    def text(self, box: Box | None = None) -> str:
+        """What is seen of the page, or of `box`, in the order that it was drawn."""
+        if box is None and not self.hidden:
+            return str(self.textpage.get_text_bounded()).replace("\r\n", "\n")
+        kept = (
+            each.text
+            for each in self.letters
+            if each.text.isspace() or (each.is_seen and (box is None or box.holds(each.box)))
+        )
+        return "".join(kept).replace("\r\n", "\n")
+
+    def pictured(self) -> float:
+        """The share of the page that images cover."""
+        return min(1, _area(self._images) / (Box(*self.page.get_bbox()).area or 1))
+
+    def is_blank(self) -> bool:
+        return not (self._images or self.texts or len(self._shapes) > 20)
+
+    def shown(self, bounds: Box) -> Box:
+        """From the page's own space, where y runs up, to the page as it is shown."""
+        left, top, right, bottom = self._to_view.on_rect(*bounds)
+        return Box(left, top, right, bottom)
+
+    @cached_property
+    def _to_view(self) -> pdfium.PdfMatrix:
+        left, bottom, right, top = self.page.get_bbox()
+        return pdfium.PdfMatrix(
+            *{
+                0: (1, 0, 0, -1, -left, top),
+                90: (0, 1, 1, 0, -bottom, -left),
+                180: (-1, 0, 0, 1, right, -bottom),
+                270: (0, -1, -1, 0, top, right),
+            }[self.page.get_rotation()]
+        )
+
+    def _gather(self, handles: Iterator[Any], outer: pdfium.PdfMatrix | None, depth: int) -> None:
+        left, bottom, right, top, size = (c_float() for _ in range(5))
+        red, green, blue, alpha = (c_uint() for _ in range(4))
+        placed = raw.FS_MATRIX()
+        for handle in handles:
+            kind = raw.FPDFPageObj_GetType(handle)
+            if kind == raw.FPDF_PAGEOBJ_PATH and not _is_filled(handle):
+                continue
+            raw.FPDFPageObj_GetMatrix(handle, placed)
+            matrix = placed.a, placed.b, placed.c, placed.d, placed.e, placed.f
+            raw.FPDFPageObj_GetBounds(handle, left, bottom, right, top)
+            bounds = Box(left.value, bottom.value, right.value, top.value)
+            if outer:
+                matrix = pdfium.PdfMatrix(*matrix).multiply(outer).get()
+                bounds = Box(*outer.on_rect(*bounds))
+            colour: tuple[int, ...] = (0, 0, 0, 255)
+            if raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha):
+                colour = red.value, green.value, blue.value, alpha.value
+            self._count += 1
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                if raw.FPDFTextObj_GetTextRenderMode(handle) in _UNPAINTED:
+                    colour = (0, 0, 0, 0)
+                raw.FPDFTextObj_GetFontSize(handle, size)
+                points = abs(size.value) * math.hypot(matrix[2], matrix[3])
+                self.texts.append(Drawn(handle, self._count, bounds, colour, matrix, points))
+            elif kind != raw.FPDF_PAGEOBJ_FORM:
+                kept = self._images if kind == raw.FPDF_PAGEOBJ_IMAGE else self._shapes
+                kept.append(Drawn(handle, self._count, bounds, colour))
+            elif depth < _MAX_FORM_DEPTH:
+                self._gather(_children(handle), pdfium.PdfMatrix(*matrix), depth + 1)
+
+    def _may_be_unseen(self, text: Drawn, shapes: list[Drawn]) -> bool:
+        """A quick guess that errs toward yes, since drawing the page is slow."""
+        left, top, right, bottom = text.bounds
+        x, y, ground, order = (left + right) / 2, (top + bottom) / 2, _WHITE, 0
+        for shape in shapes:
+            left, top, right, bottom = shape.bounds
+            if left <= x <= right and top <= y <= bottom and shape.order > order:
+                ground, order = shape.colour, shape.order  # type: ignore[assignment]
+        if order > text.order or (self._has_layers and raw.FPDFPageObj_CountMarks(text.handle)):
+            return True
+        contrast = max(abs(a - b) for a, b in zip(text.colour[:3], ground, strict=False))
+        is_white = min(text.colour[:3]) > 255 - 2 * _LEAST_CONTRAST
+        return is_white or contrast * text.colour[3] < 2 * _LEAST_CONTRAST * 255
+
+    def _leaving_no_trace(self, texts: list[Drawn]) -> list[Drawn]:
+        """Draws the page with them and without, and compares."""
+        from PIL import ImageChops
+
+        scale = _RENDERED_SIDE / max(self.page.get_size())
+        pictures = []
+        for is_active in (False, True):
+            for text in texts:
+                raw.FPDFPageObj_SetIsActive(text.handle, is_active)
+            pictures.append(self.page.render(scale, draw_annots=False).to_pil())
+        changed = ImageChops.difference(*pictures).point(lambda by: by >= _LEAST_CONTRAST)
+
+        def leaves_trace(text: Drawn) -> bool:
+            left, top, right, bottom = (edge * scale for edge in self.shown(text.bounds))
+            area = (
+                max(left, 0),
+                max(top, 0),
+                min(right + 1, changed.width),
+                min(bottom + 1, changed.height),
+            )
+            return area[0] < area[2] and area[1] < area[3] and bool(changed.crop(area).getbbox())
+
+        return [text for text in texts if text.bounds.area and not leaves_trace(text)]
+
+    def _is_on_image(self, text: Drawn) -> bool:
+        return any(image.bounds.holds(text.bounds) for image in self._images[:_MAX_SHAPES])
+
+
+def _children(form: Any) -> Iterator[Any]:
+    return (raw.FPDFFormObj_GetObject(form, n) for n in range(raw.FPDFFormObj_CountObjects(form)))
+
+
+def _is_filled(path: Any) -> bool:
+    fill, stroke = c_int(), c_int()
+    return bool(raw.FPDFPath_GetDrawMode(path, fill, stroke) and fill.value)
+
+
+def _area(objects: list[Drawn]) -> float:
+    return sum(each.bounds.area for each in objects)

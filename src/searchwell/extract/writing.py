@@ -1,0 +1,28 @@
+"""Writes tables, code and paragraphs as Markdown, for the readers of files."""
+
+import re
+from collections.abc import Sequence
+
+_OPENS_A_BLOCK = re.compile(r"^( *)(#{1,6}(?: |$)|```|~~~|[-=]+ *$)", re.MULTILINE)
+_TICKS = re.compile("`{3,}")
+
+
+def paragraph(text: str) -> str:
+    """A line of it that looks like a heading or a fence stays text."""
+    return _OPENS_A_BLOCK.sub(r"\1\\\2", text)
+
+
+def code(text: str, language: str = "") -> str:
+    fence = "`" * (1 + max(map(len, _TICKS.findall(text)), default=2))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def table(rows: Sequence[Sequence[str]], rule: str = " --- |") -> str:
+    """The first row is the header."""
+    width = max(map(len, rows))
+    lines = [f"| {' | '.join([*map(_cell, row), *[''] * (width - len(row))])} |" for row in rows]
+    return "\n".join([lines[0], "|" + rule * width, *lines[1:]])
+
+
+def _cell(text: str) -> str:
+    return text.replace("|", r"\|").replace("\n", "<br>")
