@@ -68,6 +68,16 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
     )
 
 
+def fragment_document(markup: str, url: str) -> Document:
+    """All of some markup that has no site around it, such as a book's chapter or a post."""
+    page = read_page(markup, url)
+    addresses = Addresses(url, page.about.base)
+    keep = [True] * len(page.layout.texts)
+    document, linked = write_page(page.layout, keep, set(), url, addresses)
+    links = page_links(page.tree, page.menus, addresses, linked)
+    return replace(document, title=page.about.title, links=links)
+
+
 def _written(
     layout: Layout, keep: list[bool], about: About, addresses: Addresses
 ) -> tuple[Document, set[str]]:
