@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from searchwell.rank.passages import Chunked, render
+from searchwell.rank.chunked import Chunked
+from searchwell.rank.passages import render
 from searchwell.rank.shortlist import Shortlist
 from searchwell.text import scrub
 from tests.support.documents import markdown, paged
@@ -17,7 +18,7 @@ FILLER = "\n\n".join(
 
 def best(question, text, max_chars=700):
     document = markdown(text) if isinstance(text, str) else text
-    return Shortlist(question, document, max_chars).best(None)
+    return Shortlist(question, [document], max_chars).best(None)
 
 
 async def test_a_passage_is_found_and_its_offset_reads_on_from_it(agent, site):
@@ -25,7 +26,7 @@ async def test_a_passage_is_found_and_its_offset_reads_on_from_it(agent, site):
     site["/page"] = Response(text, type="text/markdown")
     url = f"{site.url}/page"
     reply = await agent.call("fetch_url", url=url, question="how much does it lift?", max_chars=450)
-    label = re.search(r"\[start_index=(\d+), Limits\]\n(.{40})", reply, re.DOTALL)
+    label = re.search(r"\[start_index=(\d+), Limits, #.*?\]\n(.{40})", reply, re.DOTALL)
     assert "40 litres" in reply
     onward = await agent.call("fetch_url", url=url, start_index=int(label[1]), max_chars=200)
     assert label[2] in onward
@@ -41,7 +42,7 @@ def test_a_passage_names_its_pdf_page_and_never_spans_two():
     pages = [FILLER, "The valve opens at 3 bar.", "The valve is brass."]
     found = best("valve", paged(*pages), 200)
     assert [(p.page, p.text) for p in found[-2:]] == [(2, pages[1]), (3, pages[2])]
-    assert ", page 2]\nThe valve opens" in render(found)
+    assert ", page 2, #page=2]\nThe valve opens" in render(found)
 
 
 def test_an_unclosed_code_block_ends_with_its_pdf_page():
@@ -88,7 +89,7 @@ def test_a_heading_or_list_number_stays_with_what_follows(lead):
 def test_spare_room_is_not_filled_with_scraps():
     sections = [f"## Gear {n}\n\n{'The gear turns. ' * 15}" for n in range(20)]
     found = best("gear", "\n\n".join([*sections, "## Index\n\n17"]), 400)
-    assert [p.start for p in found] == [0]
+    assert found[0].start == 0 and "Index" not in render(found)
 
 
 def test_a_tiny_reply_is_not_made_of_single_letters():
@@ -167,7 +168,8 @@ BITS += [
 def test_passages_are_verbatim_in_order_and_within_the_limit(text, max_chars):
     found = best("gear", text, max_chars)
     assert len(render(found)) <= max_chars
-    assert all(p.text.strip() and scrub(text)[p.start : p.end].rstrip() in p.text for p in found)
+    assert all(scrub(text)[p.start : p.end].rstrip() in p.text for p in found)
+    assert all(p.whole or p.text.strip() for p in found)
     edges = [edge for p in found for edge in (p.start, p.end)]
     assert edges == sorted(edges)
     assert found or "gear" not in text

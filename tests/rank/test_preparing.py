@@ -13,7 +13,7 @@ import pytest
 
 from searchwell.errors import BadSetting, Unavailable
 from searchwell.models import Result
-from searchwell.rank import builtin
+from searchwell.rank import builtin, threads
 from searchwell.rank.encoder import CrossEncoder
 from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS
 from searchwell.rank.prepare import prepare
@@ -77,8 +77,8 @@ def test_a_model_that_ships_a_graph_is_used_as_it_is(cli, hub, prepared):
 
 def test_two_at_once_download_once(cli, hub, tiny_weights):
     hub.offer(NAME, tiny_weights)
-    with ThreadPoolExecutor() as threads:
-        runs = list(threads.map(lambda _: cli("warm", RERANK_MODEL=NAME), range(2)))
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: cli("warm", RERANK_MODEL=NAME), range(2)))
     assert [run.returncode for run in runs] == [0, 0]
     assert [r.method for r in hub.seen(f"/{NAME}/resolve/main/{WEIGHTS}")].count("GET") == 1
 
@@ -164,7 +164,7 @@ async def test_searxng_mcps_default_service_falls_back_to_the_model(connect, pre
 
 async def test_a_cancelled_call_scores_no_further(connect, prepared, monkeypatch):
     scored, release = [], threading.Event()
-    monkeypatch.setattr(builtin, "MAX_THREADS", 1)
+    monkeypatch.setattr(threads, "MAX_THREADS", 1)
     async with connect(RERANK_MODEL=prepared) as agent:
         assert await reranks(agent)
         monkeypatch.setattr(

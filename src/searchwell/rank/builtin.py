@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import Context
 from pathlib import Path
@@ -15,34 +14,35 @@ from subprocess import DEVNULL, PIPE
 from typing import TYPE_CHECKING
 
 from searchwell.errors import Unavailable
-from searchwell.rank.files import graph_in, prepared_folder
+from searchwell.rank.files import PASSAGES, graph_in, prepared_folder
+from searchwell.rank.jobs import FEWER_PASSAGES, Job
 from searchwell.rank.language import is_english
+from searchwell.rank.threads import Threads
 from searchwell.settings import Settings
+from searchwell.settings.ranking import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from searchwell.rank.encoder import CrossEncoder
 
 log = logging.getLogger(__name__)
 
-MAX_THREADS = 4
 PREPARE_SECONDS = 3600
 RETRY_SECONDS = 300  # between attempts to prepare
 
 
 class BuiltinReranker:
-    def __init__(self, settings: Settings, *, serving: bool) -> None:
+    def __init__(self, settings: Settings, threads: Threads, *, serving: bool) -> None:
         self.name = settings.rerank_model
         self.missed = False  # it was wanted, and was not there
         self._folder = prepared_folder(self.name, settings.cache_dir)
         self._serving = serving
-        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "rerank")
+        self._threads = threads
         self._loading = asyncio.Lock()
-        self._encoder: CrossEncoder | None = None
+        self._encoders: dict[Path, CrossEncoder] = {}
         self._preparing: asyncio.Task[None] | None = None
         self._retry_at = 0.0
 
     async def aclose(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         if self._preparing:
             self._preparing.cancel()
             await asyncio.wait([self._preparing])
@@ -51,36 +51,48 @@ class BuiltinReranker:
     def prepared(self) -> bool:
         return graph_in(self._folder) is not None
 
-    async def scores(self, query: str, texts: Sequence[str], *, quick: bool) -> list[float] | None:
+    async def scores(self, query: str, texts: Sequence[str], *, job: Job) -> list[float] | None:
         """Logits, or None while the model is not prepared, or does not know the language."""
-        encoder = self._encoder or await self._load()
+        small = await self._small() if job == "passages" else None
+        encoder = small or await self._load(self._folder)
         if not encoder or (encoder.english_only and not is_english(query, texts)):
             return None
+        texts = texts[:FEWER_PASSAGES] if job == "passages" and not small else texts
         abandoned = threading.Event()
 
-        def score(job: Sequence[str]) -> list[float]:
-            wanted = (text for text in job if not abandoned.is_set())
-            return [encoder.score(query, text, quick=quick) for text in wanted]
+        def score(some: Sequence[str]) -> list[float]:
+            wanted = (text for text in some if not abandoned.is_set())
+            return [encoder.score(query, text, quick=job == "results") for text in wanted]
 
-        # Short jobs spread a page's passages over the cores.
-        size, run = 20 if quick else 8, asyncio.get_running_loop().run_in_executor
-        jobs = (run(self._threads, score, texts[n : n + size]) for n in range(0, len(texts), size))
+        # Short turns spread slow work over the cores.
+        size = len(texts) if small else 20 if job == "results" else 8
+        turns = (self._threads.run(score, texts[n : n + size]) for n in range(0, len(texts), size))
         try:
-            return [logit for logits in await asyncio.gather(*jobs) for logit in logits]
+            return [logit for logits in await asyncio.gather(*turns) for logit in logits]
         finally:
             abandoned.set()
 
-    async def _load(self) -> "CrossEncoder | None":
-        if not self.prepared:
+    async def _small(self) -> "CrossEncoder | None":
+        """The default has a second model for passages. Without it, the first does both jobs."""
+        folder = self._folder / PASSAGES
+        if self.name == DEFAULT_MODEL or folder in self._encoders or graph_in(folder):
+            return await self._load(folder)
+        return None
+
+    async def _load(self, folder: Path) -> "CrossEncoder | None":
+        if folder in self._encoders:
+            return self._encoders[folder]
+        if not graph_in(folder):
             self._miss()
             return None
         async with self._loading:
             try:
-                self._encoder = self._encoder or await asyncio.to_thread(_open, self._folder)
+                if folder not in self._encoders:
+                    self._encoders[folder] = await asyncio.to_thread(_open, folder)
             except Unavailable:
                 self._miss()
                 raise
-        return self._encoder
+        return self._encoders[folder]
 
     def _miss(self) -> None:
         self.missed = True

@@ -1,6 +1,6 @@
 """Groups a document's blocks, and the sentences of long ones, into the chunks that are scored."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from searchwell.document import Block, Document
@@ -23,11 +23,11 @@ class Chunk:
     lead: Block | None  # the table header or the term that it needs, and does not hold
 
 
-def split(document: Document, text: str, room: int) -> list[Chunk]:
+def split(document: Document, text: str, room: int, gaps: Container[int]) -> list[Chunk]:
     """`text` is the document's, with what is not shown blanked. Each chunk fits `room`."""
     chunks: list[Chunk] = []
     for piece in _pieces(document, text, room):
-        if chunks and _continues(chunk := chunks[-1], piece, room):
+        if chunks and piece.start not in gaps and _continues(chunk := chunks[-1], piece, room):
             chunk.size += piece.size + piece.start - chunk.end
             chunk.end, chunk.last = piece.end, piece.last
         else:
@@ -40,6 +40,8 @@ def _continues(chunk: Chunk, piece: Chunk, room: int) -> bool:
     if block.page != last.page:
         return False
     size = chunk.size + piece.size + piece.start - chunk.end
+    if lead := chunk.lead:
+        room -= lead.end - lead.start
     if last.kind in _NAMES:
         # A term with no definition is not the name of the next section.
         return size <= room and (block.kind != "heading" or last.kind == "heading")

@@ -1,6 +1,8 @@
 """A cross-encoder on onnxruntime. Threads may share one."""
 
+import hashlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
@@ -15,6 +17,7 @@ _MAX_CHARS = 4000  # more than that many tokens cover
 # Of a text's tokens, for the later layers. It orders results as well; passages lose by it.
 _QUICK_PERCENT = 40
 _ENGLISH_VOCABULARY = 30_522  # BERT's
+_tokenizers: dict[bytes, Any] = {}  # by their file's hash, since the two defaults share one
 
 
 class CrossEncoder:
@@ -24,7 +27,7 @@ class CrossEncoder:
         options.log_severity_level = 4  # its errors arrive as exceptions too
         onnxruntime.disable_telemetry_events()
         try:
-            self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
+            self._tokenizer = _tokenizer(folder / TOKENIZER)
             self._session = onnxruntime.InferenceSession(
                 graph_in(folder) or folder / GRAPH,
                 options,
@@ -58,6 +61,12 @@ class CrossEncoder:
             return float(self._session.run(None, feed)[0].item())
         except Exception as error:
             raise _unusable("does not give one score for a pair of texts", error) from error
+
+
+def _tokenizer(file: Path) -> Any:
+    if (key := hashlib.sha256(file.read_bytes()).digest()) not in _tokenizers:
+        _tokenizers[key] = Tokenizer.from_file(file).compile()
+    return _tokenizers[key]
 
 
 def _unusable(problem: str, error: Exception) -> Unavailable:

@@ -10,6 +10,7 @@ GRAPH, TOKENIZER, CONFIG, WEIGHTS = (
     "model.safetensors",
 )
 SHIPPED_GRAPHS = (GRAPH, f"onnx/{GRAPH}")
+PASSAGES = "passages"  # the folder, inside a model's, of a smaller one that picks passages
 _FORMAT = "v1"  # raise it when graph.py builds something else
 
 

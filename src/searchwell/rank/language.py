@@ -6,6 +6,7 @@ from collections.abc import Sequence
 _MAX_NON_LATIN = 0.3  # of a query's letters
 _LAST_LATIN = "\u024f"
 _SAMPLE_CHARS = 300  # of each candidate
+_SAMPLES = 20
 _WORD = re.compile(r"[^\W\d_]+")
 _ENGLISH = re.compile("the|and|of|to|with|that|this|for|from|are|you|your|it|what|how|not|be|by|or")
 # Words that are frequent in other Latin-script languages and rare in English, and any non-ASCII.
@@ -23,7 +24,7 @@ def is_english(query: str, texts: Sequence[str]) -> bool:
     letters = "".join(_WORD.findall(query[:_SAMPLE_CHARS]))
     if sum(letter > _LAST_LATIN for letter in letters) > _MAX_NON_LATIN * len(letters):
         return False
-    sample = " ".join(text[:_SAMPLE_CHARS] for text in (query, *texts))
+    sample = " ".join(text[:_SAMPLE_CHARS] for text in (query, *texts[:_SAMPLES]))
     words = _WORD.findall(sample.lower())
     english, foreign = (sum(map(bool, map(kind.fullmatch, words))) for kind in (_ENGLISH, _FOREIGN))
     return foreign <= english + _STRAY * len(words)

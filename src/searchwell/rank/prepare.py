@@ -22,6 +22,7 @@ from searchwell.rank.encoder import CrossEncoder
 from searchwell.rank.files import (
     CONFIG,
     GRAPH,
+    PASSAGES,
     SHIPPED_GRAPHS,
     TOKENIZER,
     WEIGHTS,
@@ -31,7 +32,11 @@ from searchwell.rank.files import (
 from searchwell.settings.ranking import DEFAULT_MODEL
 from searchwell.text import one_line
 
-DEFAULT_SHA256 = "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"
+PASSAGE_MODEL = "cross-encoder/ms-marco-TinyBERT-L2-v2"
+PINNED = {  # the SHA-256 of the weights
+    DEFAULT_MODEL: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    PASSAGE_MODEL: "a0e7364ddf91ff7028f1102e1b91ac7a72e3db4061241bd84efe45c72c9af03a",
+}
 
 
 def prepare(model: str, folder: Path, *, afresh: bool = False) -> None:
@@ -44,6 +49,9 @@ def prepare(model: str, folder: Path, *, afresh: bool = False) -> None:
         with FileLock(folder / ".lock"):
             if afresh or not _loads(folder):
                 _fill(model, folder)
+                _remove_passage_model(folder / PASSAGES)  # it would stand in for this one
+            if model == DEFAULT_MODEL and not _loads(folder / PASSAGES):
+                _fill(PASSAGE_MODEL, folder / PASSAGES)
     except OSError as error:
         raise Unavailable(
             f"The rerank model cannot be prepared in {folder}. Check permissions and free space.",
@@ -56,6 +64,13 @@ def _loads(folder: Path) -> bool:
         CrossEncoder(folder)
         return True
     return False
+
+
+def _remove_passage_model(folder: Path) -> None:
+    for name in (GRAPH, TOKENIZER):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _fill(model: str, folder: Path) -> None:
@@ -79,16 +94,17 @@ def _fill(model: str, folder: Path) -> None:
 def _download(model: str, source: Path) -> Path:
     try:
         for name in _files_needed(model):
-            hf_hub_download(model, name, local_dir=source)
+            # The defaults are public, so a mirror is not sent the user's token.
+            hf_hub_download(model, name, local_dir=source, token=False if model in PINNED else None)
     except (httpx2.HTTPError, EntryNotFoundError, OSError, RuntimeError, ValueError) as error:
         raise Unavailable(
             f"{model} cannot be downloaded. Check the name and the network, or set HF_ENDPOINT "
             "to a mirror, or RERANK_MODEL to a folder.",
             quote=one_line(str(error), 300),
         ) from error
-    if model == DEFAULT_MODEL:
+    if model in PINNED:
         with (source / WEIGHTS).open("rb") as weights:
-            if hashlib.file_digest(weights, "sha256").hexdigest() != DEFAULT_SHA256:
+            if hashlib.file_digest(weights, "sha256").hexdigest() != PINNED[model]:
                 raise Unavailable(
                     f"The weights downloaded for {model} do not have the pinned SHA-256, so they "
                     "were deleted. Try again, or with another HF_ENDPOINT."
@@ -97,7 +113,7 @@ def _download(model: str, source: Path) -> Path:
 
 
 def _files_needed(model: str) -> list[str]:
-    offered = [] if model == DEFAULT_MODEL else list_repo_files(model)
+    offered = [] if model in PINNED else list_repo_files(model)
     if shipped := next((name for name in SHIPPED_GRAPHS if name in offered), None):
         # A large graph keeps its weights beside it, as model.onnx_data.
         return [TOKENIZER, *(name for name in offered if name.startswith(shipped))]

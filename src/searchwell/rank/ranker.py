@@ -2,19 +2,22 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from searchwell.call import time_left
 from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.models import Result
-from searchwell.rank import blend
+from searchwell.rank import blend, bm25
 from searchwell.rank.builtin import BuiltinReranker
+from searchwell.rank.finding import Matches, find
+from searchwell.rank.jobs import Job
 from searchwell.rank.language import is_english
-from searchwell.rank.passages import Passage, whole
+from searchwell.rank.passages import Passages
 from searchwell.rank.remote import RemoteReranker
 from searchwell.rank.shortlist import Shortlist
+from searchwell.rank.threads import Threads
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe
 
@@ -34,18 +37,19 @@ class Ranker:
     def __init__(self, settings: Settings, *, serving: bool) -> None:
         self._recency_weight = blend.checked_weight(settings.rerank_recency_weight)
         self._remote = RemoteReranker(settings.reranker_url) if settings.reranker_url else None
+        self._threads = Threads()
         wanted = settings.rerank_model != "off"
-        self._builtin = BuiltinReranker(settings, serving=serving) if wanted else None
+        self._builtin = (
+            BuiltinReranker(settings, self._threads, serving=serving) if wanted else None
+        )
         self._rerankers: list[Reranker] = [r for r in (self._remote, self._builtin) if r]
         # A profile's address is a guess, so nothing is wrong when no service is there.
         self._guessed = None if settings.was_given("reranker_url") else self._remote
         self._failing: set[Reranker] = set()
         self._scorings = 0
-        # Not the loop's own threads, where a long document would hold up name look-ups.
-        self._threads = ThreadPoolExecutor(2, "passages")
 
     async def aclose(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._threads.close()
         for reranker in self._rerankers:
             await reranker.aclose()
 
@@ -65,7 +69,9 @@ class Ranker:
         texts = ["Paris is the capital of France.", "Bananas are yellow."]
         for reranker in self._rerankers:
             try:
-                if not await reranker.scores("What is the capital of France?", texts, quick=True):
+                if not await reranker.scores(
+                    "What is the capital of France?", texts, job="results"
+                ):
                     raise Unavailable("The rerank model is not prepared. Run `searchwell warm`.")
             except Unavailable:
                 if reranker is not self._guessed:
@@ -87,7 +93,7 @@ class Ranker:
         places = sorted(range(len(results)), key=lambda place: not boosted(results[place]))
         pool = places[: min(3 * count, MAX_POOL)]
         texts = [". ".join(filter(None, (results[p].title, results[p].snippet))) for p in pool]
-        if logits := await self._scores(self._rerankers, query, texts, quick=True):
+        if logits := await self._scores(self._rerankers, query, texts, job="results"):
             weight = self._recency_weight if recency else 0
             scores = {
                 place: blend.relevance(logit, place + 1)
@@ -98,23 +104,38 @@ class Ranker:
             places[: len(pool)] = sorted(pool, key=lambda place: -scores[place])
         return [results[place] for place in places[:count]], bool(logits)
 
-    async def passages(self, question: str, document: Document, max_chars: int) -> list[Passage]:
-        """The best passages in document order. Rendered, they fit `max_chars`."""
-        if len(document.text) <= max_chars:
-            return [whole(document)]
-        run = asyncio.get_running_loop().run_in_executor
-        shortlist = await run(self._threads, Shortlist, question, document, max_chars)
+    async def relevance(self, query: str, texts: Sequence[str]) -> list[float]:
+        """From 0 to 1 for each text: the reranker's chance that it answers, or a share of BM25."""
+        if logits := await self._scores(self._rerankers, query, texts, job="texts"):
+            return [(1 + math.tanh(logit / 2)) / 2 for logit in logits]
+        scores = await self._threads.run(bm25.scores, query, texts)
+        top = max(scores, default=0) or 1
+        return [score / top for score in scores]
+
+    async def passages(self, question: str, document: Document, max_chars: int) -> Passages:
+        return await self.pooled(question, [document], max_chars)
+
+    async def pooled(
+        self, question: str, documents: Sequence[Document], max_chars: int
+    ) -> Passages:
+        """The best passages of all the documents. Rendered, they fit `max_chars`."""
+        if not (distinct := list({document.url: document for document in documents}.values())):
+            return Passages()
+        shortlist = await self._threads.run(Shortlist, question, distinct, max_chars)
         # A service does not say which languages it knows, and here a wrong guess costs the answer.
-        english = is_english(question, shortlist.texts)
-        rerankers = [r for r in self._rerankers if english or r is not self._remote]
-        logits = await self._scores(rerankers, question, shortlist.texts, quick=False)
-        return await run(self._threads, shortlist.best, logits)
+        foreign = self._remote and not is_english(question, shortlist.texts)
+        rerankers = [r for r in self._rerankers if not (foreign and r is self._remote)]
+        logits = await self._scores(rerankers, question, shortlist.texts, job="passages")
+        return await self._threads.run(shortlist.best, logits)
+
+    async def find(self, document: Document, quotation: str, max_chars: int, start: int) -> Matches:
+        return await self._threads.run(find, document, quotation, max_chars, start)
 
     async def _scores(
-        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, quick: bool
+        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, job: Job
     ) -> list[float] | None:
         seconds = min(MAX_SECONDS, time_left() - _SPARE_SECONDS)
-        if not rerankers or len(texts) < 2:
+        if not rerankers or len(texts) < (2 if job == "results" else 1):
             return None
         with observe("rerank", candidates=len(texts)) as event:
             if seconds <= 0 or self._scorings >= MAX_SCORINGS:
@@ -123,7 +144,7 @@ class Ranker:
             self._scorings += 1
             try:
                 async with asyncio.timeout(seconds):
-                    logits = await self._first_to_answer(rerankers, query, texts, quick=quick)
+                    logits = await self._first_to_answer(rerankers, query, texts, job=job)
             except TimeoutError:
                 log.warning("reranking ran out of time, and was skipped")
                 logits = None
@@ -133,11 +154,11 @@ class Ranker:
             return logits
 
     async def _first_to_answer(
-        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, quick: bool
+        self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, job: Job
     ) -> list[float] | None:
         for reranker in rerankers:
             try:
-                logits = await reranker.scores(query, texts, quick=quick)
+                logits = await reranker.scores(query, texts, job=job)
             except Unavailable as error:
                 if reranker not in self._failing:  # once an outage, not once a call
                     level = logging.INFO if reranker is self._guessed else logging.WARNING

@@ -7,6 +7,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from searchwell.errors import Unavailable
 from searchwell.net.service import Service, ServiceReply
+from searchwell.rank.jobs import FEWER_PASSAGES, Job
 
 TIMEOUT_SECONDS = 5
 REST_SECONDS = 30
@@ -40,8 +41,9 @@ class RemoteReranker:
     async def aclose(self) -> None:
         await self._service.aclose()
 
-    async def scores(self, query: str, texts: Sequence[str], *, quick: bool) -> list[float]:
-        """Logits, whether the service gives those or probabilities. It has only one speed."""
+    async def scores(self, query: str, texts: Sequence[str], *, job: Job) -> list[float]:
+        """Logits, whether the service gives those or probabilities."""
+        texts = texts[:FEWER_PASSAGES] if job == "passages" else texts
         reply = await self._ask(query, texts, *_USUAL)
         if reply.status in _TOO_LONG:
             reply = await self._ask(query, texts, *_SAFE)

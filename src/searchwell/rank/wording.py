@@ -12,7 +12,7 @@ from searchwell.document import Block, Document, Mark
 BLANK = "\0"  # which no document holds
 UNSHOWN = ("link", "image", "citation")
 _ALL_MARKS = (*UNSHOWN, "style")
-_LINE_MARKS = " \t>-*+0123456789.)"  # of lists and quotes
+LINE_MARKS = " \t>-*+0123456789.)"  # of lists and quotes
 # A full stop after one letter, or before a small one, ends an abbreviation.
 _SENTENCE_END = re.compile(
     r"""[.!?](?<![\s.][^\W\d]\.)(?<!\b(?:Dr|Mr|Ms|St|No|vs|cf|al)\.)(?<!\b(?:Mrs|Fig)\.)"""
@@ -49,6 +49,12 @@ def bare(blanked_text: str) -> str:
     return blanked_text.replace(BLANK, "")
 
 
+def plain(document: Document, start: int, end: int) -> str:
+    """The text between two offsets, less its marks."""
+    edges = [start, *(edge for mark in marks_in(document, start, end) for edge in mark[1:]), end]
+    return "".join(document.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+
 def marks_in(document: Document, start: int, end: int) -> Sequence[Mark]:
     first, last = (bisect_left(document.marks, at, key=attrgetter("start")) for at in (start, end))
     return document.marks[first:last]
@@ -68,7 +74,7 @@ def blocks_in(document: Document, start: int, end: int) -> list[Block]:
 def fences(text: str, block: Block) -> tuple[str, str]:
     """The lines that open and close a code block. Indented code has none."""
     opening = text[block.start : max(text.find("\n", block.start, block.end), block.start)]
-    rest = opening.lstrip(_LINE_MARKS)
+    rest = opening.lstrip(LINE_MARKS)
     if block.kind != "code" or not rest.startswith(("```", "~~~")):
         return "", ""
     indent = "".join(c if c in ">\t" else " " for c in opening.removesuffix(rest))

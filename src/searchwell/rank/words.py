@@ -6,6 +6,7 @@ import unicodedata
 # Scripts with no space between words. Korean has spaces, but joins its particles to the word.
 _ALPHABETS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar, Khmer
 _SYLLABLES = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+UNSPACED_LETTERS = _ALPHABETS + _SYLLABLES
 UNSPACED = re.compile(f"[{_ALPHABETS}]+|[{_SYLLABLES}]+")
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # \w leaves out their vowel signs
 _FOREIGN_SIGN = re.compile(f"[^\\x00-\\x7f\\w{_ALPHABETS}{_INDIC}]+")

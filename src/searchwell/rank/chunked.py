@@ -1,0 +1,132 @@
+"""A document's chunks, and the passages that they make."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from functools import cached_property
+from operator import attrgetter
+
+from searchwell.document import Block, Document
+from searchwell.packing import unpack
+from searchwell.rank import wording
+from searchwell.rank.chunks import Chunk, split
+from searchwell.rank.passages import Passage
+from searchwell.rank.places import Places
+from searchwell.rank.wording import UNSHOWN, bare
+from searchwell.text import one_line
+from searchwell.whole import whole
+
+_LEAST_CHARS = 50  # a shorter chunk says nothing
+_LABEL_CHARS = 150
+_HEADING_CHARS = 60
+_TERM_CHARS = 200
+_PADDING = re.compile(r"(?<= ) +|(?<=---)-+")
+
+
+class Chunked:
+    aside = False
+
+    def __init__(self, document: Document, max_chars: int, gaps: Container[int] = ()) -> None:
+        """A block that starts at one of `gaps` does not follow on from the one before it."""
+        self.document, self._gaps = document, gaps
+        self.text = wording.blanked(document, UNSHOWN)
+        self._places = Places(document)
+        self._room = max(
+            _LEAST_CHARS, max_chars - min(_LABEL_CHARS, max(max_chars // 3, _LEAST_CHARS))
+        )
+        self.chunks = split(document, self.text, self._room, gaps)
+
+    def body(self, chunk: Chunk) -> str:
+        """Its text, under its table's header if it has one."""
+        text = bare(self.text[chunk.start : chunk.end])
+        if chunk.lead and chunk.lead.kind == "header":
+            start, end = wording.content(self.text, chunk.lead)
+            return f"{bare(self.text[start:end])}\n{text}"
+        return text
+
+    def path(self, block: Block) -> Sequence[str]:
+        """Less a heading that only repeats the title."""
+        path = block.path
+        return path[1:] if path and path[0] == self.document.title and not block.row else path
+
+    def joins(self, index: int) -> bool:
+        """Whether a chunk may share the label of the one before it."""
+        before, chunk = self.chunks[index - 1].last, self.chunks[index]
+        block = chunk.first
+        together = (before.page, before.path) == (block.page, block.path)
+        return together and block.kind != "term" and chunk.start not in self._gaps
+
+    def passage(self, first: int, last: int, *, at: int | None = None) -> Passage:
+        """Chunks `first` to `last`. Its link opens at their start, or `at` an offset in them."""
+        chunk, end = self.chunks[first], self.chunks[last].end
+        block, ending = chunk.first, self.chunks[last].last
+        body = bare(self.text[chunk.start : end]).rstrip()
+        opening = wording.fences(self.text, block)[0] if chunk.start > block.start else ""
+        closing = wording.fences(self.text, ending)[1] if end < ending.end else ""
+        lead = self._lead(chunk)
+        if len(lead) + chunk.size > self._room:
+            lead = ""
+        named = block.kind in ("heading", "term") or (lead and block.kind != "row")
+        heading = _shortened(self.path(block)[: -1 if named else None])
+        if ending.row:
+            heading = f"{one_line(ending.path[0], _HEADING_CHARS)}, {self._rows(chunk, ending)}"
+        text = "\n".join(filter(None, (lead, opening, body, closing)))
+        link = self._places.link(block, chunk.start) if at is None else self.link(at)
+        return Passage(self.document.url, chunk.start, end, text, link, heading, block.page)
+
+    def link(self, offset: int) -> str:
+        block = self.document.blocks[wording.block_at(self.document, offset)]
+        return self._places.link(block, offset)
+
+    def _lead(self, chunk: Chunk) -> str:
+        if not (lead := chunk.lead):
+            return ""
+        text = bare(self.text[lead.start : lead.end])
+        if lead.kind == "header":
+            return _PADDING.sub("", text).rstrip()
+        follows = not self.text[lead.end : chunk.start].strip()
+        return one_line(text, _TERM_CHARS) + ("" if follows else "\n…")
+
+    def _rows(self, chunk: Chunk, ending: Block) -> str:
+        blocks = wording.blocks_in(self.document, chunk.start, chunk.end)
+        first = next((block.row for block in blocks if block.row), ending.row)
+        return f"row {first}" if first == ending.row else f"rows {first}-{ending.row}"
+
+
+class Aside(Chunked):
+    """What was cut from a page as boilerplate."""
+
+    aside = True
+
+    def __init__(self, page: Document, max_chars: int) -> None:
+        cut, places = unpack(page.aside), list(page.places)
+        moves = zip(cut.blocks, places, [None, *places], strict=False)
+        gaps = {block.start for block, place, before in moves if place != before}
+        super().__init__(replace(cut, url=page.url, title=page.title), max_chars, gaps)
+        self._page = page
+
+    def passage(self, first: int, last: int, *, at: int | None = None) -> Passage:
+        passage = super().passage(first, last, at=at)
+        index = wording.block_at(self.document, passage.start)
+        kept = bisect_left(self._page.blocks, self._page.places[index], key=attrgetter("start"))
+        shift = self._whole.blocks[index + kept].start - self.document.blocks[index].start
+        return replace(passage, start=passage.start + shift, end=passage.end + shift, aside=True)
+
+    @cached_property
+    def _whole(self) -> Document:
+        return whole(self._page)
+
+
+def chunked(document: Document, max_chars: int) -> list[Chunked]:
+    """Its text, and then any boilerplate."""
+    page = Chunked(document, max_chars)
+    return [page, Aside(document, max_chars)] if document.aside else [page]
+
+
+def _shortened(path: Sequence[str]) -> str:
+    """As much of the path's end as is short."""
+    names = list(path)
+    while len(names) > 1 and len(" > ".join(names)) > _HEADING_CHARS:
+        del names[0]
+    return one_line(" > ".join(names), _HEADING_CHARS)

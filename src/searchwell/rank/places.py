@@ -1,0 +1,64 @@
+"""Links that open a page at a given place."""
+
+import re
+from functools import cached_property
+from urllib.parse import quote
+
+from searchwell.document import Block, Document
+from searchwell.rank import wording
+from searchwell.rank.wording import bare
+
+_NEAR_CHARS = 2500  # about a screen: further from its anchor, a place is found by its words
+_LOOKED_AT_CHARS = 1000
+_LEAST_WORDS, _MOST_WORDS = 3, 8
+_MOST_CHARS = 60
+# Words that a browser shows as we have them: no markup stands among them.
+_PLAIN_RUN = re.compile(r"(?<![\w'’.])[^\W_][\w'’]*+(?:(?:[,.]? |[,.-])\w[\w'’]*+)*+")
+_ESCAPED = re.compile(r"[ ,'-]")
+_IN_FRAGMENT = "/?:@!$&'()*+;=%"
+
+
+class Places:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._url = document.url
+
+    def link(self, block: Block, offset: int) -> str:
+        """By its page, by the anchor above it, or by a text fragment."""
+        if block.page:
+            return f"{self._url}#page={block.page}"
+        if self._document.kind == "office":
+            return self._url
+        routed = "#" in self._url  # an app's route, which an anchor would replace
+        anchor = f"#{quote(block.anchor, _IN_FRAGMENT)}" if block.anchor and not routed else ""
+        if anchor and offset - self._anchors.get(block.anchor, offset) <= _NEAR_CHARS:
+            return self._url + anchor
+        if self._url.startswith("http") and (words := self._words(block, offset)):
+            escaped = _ESCAPED.sub(lambda sign: f"%{ord(sign[0]):02X}", words)
+            return f"{self._url}{'' if routed else '#'}:~:text={escaped}"
+        return self._url + anchor
+
+    def _words(self, block: Block, offset: int) -> str:
+        """The fewest words at `offset` that do not occur before it."""
+        start, end = wording.content(self._text, block)
+        start = max(start, offset)
+        ahead = bare(self._text[start : min(end, start + _LOOKED_AT_CHARS)])
+        ahead = ahead.lstrip(wording.LINE_MARKS) if start == block.start else ahead
+        runs = [run.split()[:_MOST_WORDS] for run in _PLAIN_RUN.findall(ahead)[:_MOST_WORDS]]
+        run: list[str] = next(
+            (run for run in runs if len(run) >= _LEAST_WORDS), max(runs, key=len, default=[])
+        )
+        before, words = bare(self._text[:start]).lower(), run[:_LEAST_WORDS]
+        while words != run and " ".join(words).lower() in before:
+            words = run[: len(words) + 1]
+        while len(" ".join(words)) > _MOST_CHARS:
+            words.pop()
+        return " ".join(words).rstrip(",.")
+
+    @cached_property
+    def _anchors(self) -> dict[str, int]:
+        return dict(self._document.anchors)
+
+    @cached_property
+    def _text(self) -> str:
+        return wording.blanked(self._document)
