@@ -1,8 +1,10 @@
 """A page or file as Markdown, with the blocks that point into it."""
 
+import math
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["html", "pdf", "office", "plain", "image"]
@@ -20,7 +22,7 @@ MarkKind = Literal["link", "image", "citation", "style"]
 
 _JSON_FIELDS = (
     *("url", "text", "title", "kind", "metadata", "signals", "notes", "capped_at", "image"),
-    *("source", "provenance", "hops"),
+    *("source", "provenance", "hops", "fetched", "cached"),
 )
 
 
@@ -69,6 +71,16 @@ class Link(NamedTuple):
     in_text: bool = True  # as against in a menu, or in other boilerplate
 
 
+class Validity(NamedTuple):
+    """How long a copy may be used, and how to ask the site whether it has changed."""
+
+    fetched: float = 0  # in Unix time; renewed when the site says that nothing has changed
+    lifetime: float = math.inf  # seconds that the site allows
+    etag: str = ""
+    last_modified: str = ""
+    checksum: int = 0  # of the text, to tell one version from the next
+
+
 @dataclass(frozen=True, slots=True)
 class Image:
     mime_type: str
@@ -93,6 +105,9 @@ class Document:
     source: str = "direct"
     provenance: str = ""  # set when this is not the live site's own answer
     hops: tuple[str, ...] = ()
+    refresh: str = ""  # where the page sends the reader, when it is only a meta refresh
+    validity: Validity = field(default_factory=Validity)
+    cached: bool = False  # it was downloaded before this call
     # These are decoded as they are used: to find an offset, bisect and do not iterate.
     blocks: Sequence[Block] = ()
     marks: Sequence[Mark] = ()
@@ -104,6 +119,12 @@ class Document:
 
     def __repr__(self) -> str:
         return f"<Document {self.url} {self.title!r}, {len(self.text):,} chars>"
+
+    @property
+    def fetched(self) -> str | None:
+        """When it was last known to be current, in ISO 8601. A file has no such time."""
+        seconds = self.validity.fetched
+        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}" if seconds else None
 
     @property
     def headings(self) -> list[Heading]:

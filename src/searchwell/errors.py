@@ -50,7 +50,8 @@ class StoreError(SearchwellError):
 
 
 class Unavailable(SearchwellError):
-    pass
+    status: int | None = None  # the page's own, if it answered
+    retry_after: float | None = None  # seconds, if it said
 
 
 class ServiceDown(Unavailable):
@@ -58,9 +59,9 @@ class ServiceDown(Unavailable):
 
 
 class BadStatus(Unavailable):
-    def __init__(self, status: int) -> None:
+    def __init__(self, status: int, retry_after: float | None = None) -> None:
         super().__init__(f"URL returned HTTP {status}. {_advice(status)}")
-        self.status = status
+        self.status, self.retry_after = status, retry_after
 
 
 def _advice(status: int) -> str:

@@ -1,7 +1,9 @@
 """The values that pass between layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from searchwell.document import Validity
 
 TimeRange = Literal["day", "week", "month", "year"]
 
@@ -46,6 +48,7 @@ class Payload:
     content_type: str = ""  # the whole header, charset included
     status: int = 200
     hops: tuple[str, ...] = ()  # each URL redirected to
+    validity: Validity = field(default_factory=Validity)
 
 
 class Excerpt(NamedTuple):

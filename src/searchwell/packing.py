@@ -22,6 +22,7 @@ from searchwell.document import (
     Link,
     Mark,
     MarkKind,
+    Validity,
 )
 
 T = TypeVar("T")
@@ -64,6 +65,7 @@ def unpack(data: bytes) -> Document:
         for name, value in json.loads(str(head, "utf-8")).items()
     }
     facts["image"] = facts["image"] and Image(facts["image"], bytes(image))
+    facts["validity"] = Validity(*facts.get("validity", ()))
     return Document(
         text=str(text, "utf-8"),
         blocks=_Blocks(blocks, names),

@@ -12,7 +12,9 @@ from searchwell.errors import BadArgument, Refused
 MAX_URL_CHARS = 8192
 
 # Splits ada's normal form, which is unambiguous. Asking ada for each part costs four times more.
-_NORMAL = re.compile(r"(https?)://([^/@]*@)?(\[[^/]*\]|[^/:]*)(?::(\d+))?([^?#]*)([^#]*)")
+_NORMAL = re.compile(
+    r"(https?)://([^/@]*@)?(\[[^/]*\]|[^/:]*)(?::(\d+))?([^?#]*)([^#]*)(#[!/]/?+.+)?"
+)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
 _PADDING = ' \t\r\n\xa0\u200b\ufeff<>"`“”'
@@ -22,7 +24,10 @@ _TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
 
 
 class Url(NamedTuple):
-    """An http(s) URL without its fragment. `host` is ASCII, with no brackets or final dot."""
+    """An http(s) URL. `host` is ASCII, with no brackets or final dot.
+
+    It has no fragment, except a `#/route` or `#!route`, by which a script picks the page.
+    """
 
     href: str
     scheme: str
@@ -30,6 +35,7 @@ class Url(NamedTuple):
     port: int
     path: str
     query: str
+    route: str = ""
 
     def __str__(self) -> str:
         return self.href
@@ -54,7 +60,8 @@ class Url(NamedTuple):
     def page_key(self) -> str:
         """Equal for spellings of one page: scheme, `www.`, final slash and tracking tags aside."""
         kept = filterfalse(_TRACKING.match, self.query[1:].split("&")) if self.query else ()
-        return f"{self.authority.removeprefix('www.')}{self.path.rstrip('/')}?{'&'.join(kept)}"
+        place = self.authority.removeprefix("www.") + self.path.rstrip("/")
+        return f"{place}?{'&'.join(kept)}{self.route.rstrip('/')}"
 
     def join(self, reference: str) -> "Url":
         try:
@@ -75,11 +82,12 @@ def parse(text: str) -> Url:
             "Only http/https URLs are supported (only http/https URLs are permitted). "
             "Pass the page's web address."
         )
-    scheme, credentials, host, port, path, query = parts.groups("")
+    scheme, credentials, host, port, path, query, route = parts.groups("")
     if credentials:
         raise Refused("The URL holds a user name or password. Pass it without the part before @.")
     usual_port = 443 if scheme == "https" else 80
-    return Url(parts[0], scheme, host.strip("[]").rstrip("."), int(port or usual_port), path, query)
+    name = host.strip("[]").rstrip(".")
+    return Url(parts[0], scheme, name, int(port or usual_port), path, query, route)
 
 
 @lru_cache(maxsize=256)  # one search looks at each result several times

@@ -20,6 +20,7 @@ import httpx2
 from searchwell.call import current_call
 from searchwell.errors import BadArgument, Unavailable
 from searchwell.net import tunnel, wire
+from searchwell.net.cookies import Jar
 from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
 from searchwell.policy.addresses import Policy
 from searchwell.settings import Settings
@@ -34,6 +35,7 @@ class Download:
     url: Url
     hops: tuple[str, ...]
     response: httpx2.Response  # its body is not read yet
+    redirects: tuple[httpx2.Headers, ...] = ()
 
     async def read(self, limit: wire.Limit) -> bytes:
         body = await wire.read_body(self.response, limit.bytes)
@@ -82,23 +84,28 @@ class Egress:
         *,
         headers: Mapping[str, str] | None = None,
         check: Callable[[Url], Awaitable[None]] | None = None,
+        cookies: Jar | None = None,
     ) -> AsyncIterator[Download]:
         """Follow redirects. `check` can refuse each one before it is requested."""
         hops: tuple[str, ...] = ()
+        redirects: tuple[httpx2.Headers, ...] = ()
+        jar = cookies or Jar()
         with self._explained():
             while len(hops) <= MAX_REDIRECTS:
-                async with self._request(url, headers or {}) as response:
+                async with self._request(url, {**(headers or {}), **jar.header(url)}) as response:
+                    jar.take(url, response)
                     location = response.headers.get("location")
                     if response.status_code not in wire.REDIRECTS or location is None:
-                        yield Download(url, hops, response)
+                        yield Download(url, hops, response, redirects)
                         return
                 url = url.join(location)
                 hops += (url.href,)
+                redirects += (response.headers,)
                 if check:
                     await check(url)
         raise Unavailable(
-            f"The page redirects more than {MAX_REDIRECTS} times; it may need cookies or a "
-            "sign-in. Use another source."
+            f"The page redirects more than {MAX_REDIRECTS} times; it may need a sign-in. "
+            "Use another source."
         )
 
     @asynccontextmanager

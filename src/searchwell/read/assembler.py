@@ -5,21 +5,28 @@ from dataclasses import replace
 from searchwell.document import Document
 from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
-from searchwell.read.source import Copy
+from searchwell.read import freshness
+from searchwell.read.source import Copy, Request
 
 
 async def assemble(
-    found: Payload | Copy, source: str, extractor: Extractor
+    found: Payload | Copy, request: Request, source: str, extractor: Extractor
 ) -> tuple[Document, int]:
     """The document, and the status that the page had."""
     copy = found if isinstance(found, Copy) else Copy(found, "")
-    document = await extractor.extract(copy.payload, markdown=copy.markdown, title=copy.title)
+    payload = copy.payload
+    if payload.status == 304 and (kept := request.expired):
+        validity = freshness.renewed(kept.validity, payload.validity)
+        return replace(kept, hops=payload.hops, validity=validity), 200
+    document = await extractor.extract(payload, markdown=copy.markdown, title=copy.title)
     document = replace(
         document,
         title=copy.title_prefix + document.title,
         provenance=copy.provenance,
         notes=document.notes + copy.notes,
         source=source,
-        hops=copy.payload.hops,
+        hops=payload.hops,
+        validity=payload.validity,
+        cached=bool(payload.validity.fetched),
     )
-    return document, copy.payload.status
+    return document, payload.status

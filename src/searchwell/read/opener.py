@@ -3,6 +3,7 @@
 import asyncio
 import mimetypes
 from pathlib import Path
+from typing import Unpack
 
 from searchwell.document import Document
 from searchwell.errors import BadArgument, Refused
@@ -10,7 +11,7 @@ from searchwell.extract.extractor import Extractor
 from searchwell.local.folder import SCHEME
 from searchwell.local.library import Library
 from searchwell.models import Payload
-from searchwell.read.reader import Reader
+from searchwell.read.reader import Options, Reader
 
 
 class Opener:
@@ -18,18 +19,9 @@ class Opener:
         self.cache, self._web, self._library = web.cache, web, library
         self._extractor = extractor
 
-    async def read(
-        self,
-        address: str,
-        *,
-        domain_profile: str | None = None,
-        refresh: bool = False,
-        for_summary: bool = False,
-    ) -> Document:
+    async def read(self, address: str, **options: Unpack[Options]) -> Document:
         if not address.lower().startswith(SCHEME):
-            return await self._web.read(
-                address, domain_profile=domain_profile, refresh=refresh, for_summary=for_summary
-            )
+            return await self._web.read(address, **options)
         if self._library is None:
             raise Refused("This server has no LOCAL_SOURCES. Pass a web address.")
         return await self._library.open(address)

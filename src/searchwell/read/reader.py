@@ -1,6 +1,9 @@
 """One loop owns policy, cache, extraction and the quality check for every source."""
 
+import math
 from contextlib import aclosing
+from dataclasses import replace
+from typing import TypedDict, Unpack
 
 from searchwell import urls
 from searchwell.document import Document
@@ -10,12 +13,22 @@ from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Domains
 from searchwell.read import quality, turns
 from searchwell.read.assembler import assemble
+from searchwell.read.copies import Copies
 from searchwell.read.routing import Router
 from searchwell.read.source import Request, Source
 from searchwell.read.trail import MISSES, NoCopy, Trail, reason
 from searchwell.store.base import Store
-from searchwell.store.cache import Cache
 from searchwell.telemetry.observe import observe
+
+MAX_REFRESHES = 5
+
+
+class Options(TypedDict, total=False):
+    domain_profile: str | None
+    refresh: bool
+    max_age: float  # seconds; an older copy is checked with the site
+    same_copy: bool  # as this caller was given last, so that its offsets still hold
+    for_summary: bool
 
 
 class Reader:
@@ -31,38 +44,54 @@ class Reader:
     ) -> None:
         self._router, self._extractor = router, extractor
         self._domains, self._policy = domains, policy
-        self.cache = Cache(store, "fetch", Document, lambda page: 0 if page.image else ttl)
+        self._copies = Copies(store, ttl)
+        self.cache = self._copies.cache
 
-    async def read(
-        self,
-        address: str,
-        *,
-        domain_profile: str | None = None,
-        refresh: bool = False,
-        for_summary: bool = False,
-    ) -> Document:
-        rules = self._domains.rules(domain_profile)
-        trimmed = for_summary and self._router.trims_for_summaries
-        request = Request(urls.parse(address), rules, self._policy, trimmed)
+    async def read(self, address: str, **options: Unpack[Options]) -> Document:
+        for_summary = options.get("for_summary", False)
+        request = Request(
+            urls.parse(address),
+            self._domains.rules(options.get("domain_profile")),
+            self._policy,
+            for_summary=for_summary and self._router.trims_for_summaries,
+            refresh=options.get("refresh", False),
+            max_age=options.get("max_age", math.inf),
+        )
         request.check(request.url)
         with observe("read", url=request.url.href, prefer_fit=for_summary) as event:
             event.set(source="cache")
 
-            async def fetch() -> Document:
-                fetched = await self._fetch(request)
+            async def fetch(expired: Document | None) -> Document:
+                fetched = await self._follow(replace(request, expired=expired))
                 event.set(source=fetched.source)
                 return fetched
 
-            # A process that may read internal hosts shares no entries with one that may not.
-            key = f"{self._policy!r} {request.url} {trimmed}"
-            document = await self.cache.get(key, fetch, refresh=refresh, variant=rules)
+            same_copy = options.get("same_copy", False)
+            document = await self._copies.get(_key(request), request, fetch, same_copy=same_copy)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
             event.set(title=document.title, text_len=len(document.text))
             return document
 
+    async def _follow(self, request: Request, refreshes: int = 0) -> Document:
+        """A meta refresh is a redirect, whose target is checked and routed like any other URL."""
+        page = await self._fetch(request)
+        if not (target := page.refresh and urls.try_parse(page.refresh)):
+            return page
+        if refreshes == MAX_REFRESHES:
+            raise Unavailable("The page keeps redirecting. Use another source.")
+        request.check(target)
+        onward = replace(request, url=target, asked=request.asked or request.url)
+        final = await self._follow(onward, refreshes + 1)
+        lifetime = min(page.validity.lifetime, final.validity.lifetime)
+        return replace(
+            final,
+            hops=(*page.hops, target.href, *final.hops),
+            validity=final.validity._replace(lifetime=lifetime),
+        )
+
     async def _fetch(self, request: Request) -> Document:
-        trail = Trail()
+        trail = Trail(request.url)
         async with aclosing(self._router.route(request, trail)) as route:
             async for source, seconds in route:
                 try:
@@ -84,10 +113,15 @@ class Reader:
                     found = await source.fetch(request)
                 if found is None:
                     raise NoCopy
-                document, status = await assemble(found, source.name, self._extractor)
-                quality.check(document, status, source.traits)
+                document, status = await assemble(found, request, source.name, self._extractor)
+                quality.check(document, status, source.traits, request.url)
             except MISSES as miss:
                 event.set(outcome="miss", reason=reason(miss))
                 return miss
             event.set(outcome="hit")
             return document
+
+
+def _key(request: Request) -> str:
+    # A process that may read internal hosts shares no entries with one that may not.
+    return f"{request.policy!r} {request.url} {request.for_summary}"

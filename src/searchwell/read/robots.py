@@ -53,17 +53,18 @@ class Robots:
         if known is None or known[0].expires <= time.time():
             known = await self._flights.share(url.origin, lambda: self._load(url, request))
         file, rules = known
-        allowed = rules is None or rules.can_fetch(url.href, self._token)
+        allowed = rules is None or rules.can_fetch(url.origin + url.target, self._token)
         if file.text is not None:
             found = RobotsTxt(present=bool(file.text), fetched=file.fetched, allows_us=allowed)
             self._records.saw_robots(url, found)
         if not allowed:
             with observe("source", source="robots", url=url.href) as event:
                 event.set(outcome="skipped_robots", reason="disallowed")
+            asked = request.asked or request.url
             raise Refused(
-                f"robots.txt disallows fetch: {request.url} (the site asks automated readers to "
-                "stay away). Use another source.",
-                quote="" if url == request.url else f"It redirects to {url}",
+                f"robots.txt disallows fetch: {asked} (the site asks automated readers to stay "
+                "away). Use another source.",
+                quote="" if url == asked else f"It redirects to {url}",
             )
 
     async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":

@@ -1,10 +1,13 @@
 """The seam between the reader and each way to get a page."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from searchwell.document import Document
 from searchwell.errors import Refused
 from searchwell.models import Payload
+from searchwell.net.cookies import Jar
 from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Rules
 from searchwell.urls import Url
@@ -16,6 +19,11 @@ class Request:
     rules: Rules
     policy: Policy
     for_summary: bool = False
+    refresh: bool = False  # no copy will do, ours or a source's
+    max_age: float = math.inf  # seconds, for a caller who is stricter than the site
+    expired: Document | None = None  # a source may answer 304 if this still stands
+    asked: Url | None = None  # what the caller wrote, when a meta refresh has led elsewhere
+    cookies: Jar = field(default_factory=Jar)
 
     def check(self, url: Url) -> None:
         """Refuse, from its text alone, this URL or one that it led to."""
@@ -72,5 +80,5 @@ class Source(ABC):
 
 
 def has_query(url: Url) -> bool:
-    """Whether it has a query, tracking tags aside."""
+    """Whether it has a query or a route, tracking tags aside."""
     return bool(url.page_key.partition("?")[2])

@@ -1,10 +1,13 @@
 """What each source has said about one URL."""
 
-from searchwell.document import Document
+from dataclasses import replace
+
+from searchwell.document import Document, Validity
 from searchwell.errors import BadStatus, Unavailable
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.source import Source
 from searchwell.read.turns import TooSlow
+from searchwell.urls import Url
 
 
 class NoCopy(Unavailable):
@@ -28,7 +31,8 @@ def reason(failure: Unavailable) -> str:
 
 
 class Trail:
-    def __init__(self) -> None:
+    def __init__(self, url: Url) -> None:
+        self._url = url
         self.failures: dict[Source, Unavailable] = {}
         self.page: Document | None = None  # the best so far
         self.hit: Source | None = None  # the one that ended the search
@@ -36,12 +40,15 @@ class Trail:
     def note(self, source: Source, outcome: Document | Unavailable) -> None:
         if isinstance(outcome, Document):
             self.hit = source
-            if self.page is None or len(outcome.text) > len(self.page.text):
+            shorter = self.page and len(outcome.text) <= len(self.page.text)
+            if not shorter or self._url.route or outcome.refresh:
                 self.page = outcome
         else:
             self.failures[source] = outcome
-            if isinstance(outcome, Shell):
-                self.page = self.page or outcome.page
+            if isinstance(outcome, Shell) and outcome.page and not self.page:
+                # What its scripts show can change while its markup does not.
+                unconfirmable = Validity(lifetime=outcome.page.validity.lifetime)
+                self.page = replace(outcome.page, validity=unconfirmable)
 
     def result(self) -> Document:
         if self.page:
@@ -50,6 +57,11 @@ class Trail:
         quote = "\n".join(f"{name}: {failure.quote}" for name, failure in failures if failure.quote)
         if len(failures) == 1:  # programs written for the relay look for the cause at the start
             ((name, failure),) = failures
-            raise Unavailable(f"{failure}\n{_ALL_FAILED} Only {name} was tried.", quote=quote)
-        said = "".join(f"\n- {name}: {failure}" for name, failure in failures)
-        raise Unavailable(_ALL_FAILED + said, quote=quote)
+            message = f"{failure}\n{_ALL_FAILED} Only {name} was tried."
+        else:
+            message = _ALL_FAILED + "".join(f"\n- {name}: {failure}" for name, failure in failures)
+        error = Unavailable(message, quote=quote)
+        for _, failure in failures:
+            if failure.status:
+                error.status, error.retry_after = failure.status, failure.retry_after
+        raise error

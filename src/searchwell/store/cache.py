@@ -7,19 +7,18 @@ import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 from weakref import WeakSet
 
 from pydantic import TypeAdapter
 
-from searchwell import packing
-from searchwell.document import Document
 from searchwell.errors import StoreError
 from searchwell.store.base import Store, Usage
 from searchwell.store.flights import Flights
 from searchwell.telemetry.observe import observe
 
 T = TypeVar("T")
+Codec = tuple[Callable[[T], bytes], Callable[[bytes], T]]  # how a value is written, and read
 log = logging.getLogger(__name__)
 
 FORMAT = 2
@@ -34,18 +33,23 @@ class Cache(Generic[T]):
     """One namespace. `ttl` gives a value's lifetime in seconds; at 0 it is not kept."""
 
     def __init__(
-        self, store: Store, namespace: str, kind: type[T], ttl: Callable[[T], int]
+        self,
+        store: Store,
+        namespace: str,
+        kind: type[T],
+        ttl: Callable[[T], int],
+        *,
+        codec: Codec[T] | None = None,
     ) -> None:
         self._store, self._namespace, self._kind, self._ttl = store, namespace, kind, ttl
         self._prefix = f"searchwell:{FORMAT}:{namespace}:"
         self._flights = Flights()
         self._quiet_until = 0.0
+        if codec:
+            self._codec = codec
 
     @cached_property
-    def _codec(self) -> tuple[Callable[[Any], bytes], Callable[[bytes], Any]]:
-        """How a value is written, and read."""
-        if self._kind is Document:
-            return packing.pack, packing.unpack
+    def _codec(self) -> Codec[T]:
         adapter = TypeAdapter(self._kind)
         return adapter.dump_json, adapter.validate_json
 
@@ -56,18 +60,34 @@ class Cache(Generic[T]):
         *,
         refresh: bool = False,
         variant: Hashable = None,
+        usable: Callable[[T], bool] = lambda _: True,
     ) -> T:
         """The kept value, else a new one. Callers with one key and `variant` share the making."""
-        key = self._prefix + hashlib.sha256(key.encode(errors="replace")).hexdigest()
-        if (value := await self._load(key, refresh)) is not None:
+        with observe("cache", namespace=self._namespace) as event:
+            value, outcome = (None, "refresh") if refresh else await self._load(key)
+            if value is not None and not usable(value):
+                value, outcome = None, "miss"
+            event.set(outcome=outcome)
+        if value is not None:
             return value
 
         async def make_and_keep() -> T:
             made = await make()
-            await self._keep(key, made)
+            await self.put(key, made, self._ttl(made))
             return made
 
         return await self._flights.share((key, variant), make_and_keep)
+
+    async def peek(self, key: str) -> T | None:
+        return (await self._load(key))[0]
+
+    async def put(self, key: str, value: T, ttl: int) -> None:
+        if ttl:
+            try:
+                await self._store.set(self._stored_as(key), self._codec[0](value), ttl)
+                await _sweep(self._store)
+            except StoreError as error:
+                self._warn(error)
 
     async def clear(self) -> int:
         await _sweep(self._store)
@@ -76,27 +96,19 @@ class Cache(Generic[T]):
     async def usage(self) -> Usage:
         return await self._store.usage(self._prefix)
 
-    async def _load(self, key: str, refresh: bool) -> T | None:
-        with observe("cache", namespace=self._namespace) as event:
-            value, outcome = None, "refresh" if refresh else "miss"
-            try:
-                if not refresh and (data := await self._store.get(key)) is not None:
-                    value, outcome = self._codec[1](data), "hit"
-            except ValueError:
-                outcome = "error"
-            except StoreError as error:
-                outcome = "unavailable"
-                self._warn(error)
-            event.set(outcome=outcome)
-            return value
+    def _stored_as(self, key: str) -> str:
+        return self._prefix + hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
-    async def _keep(self, key: str, value: T) -> None:
-        if ttl := self._ttl(value):
-            try:
-                await self._store.set(key, self._codec[0](value), ttl)
-                await _sweep(self._store)
-            except StoreError as error:
-                self._warn(error)
+    async def _load(self, key: str) -> tuple[T | None, str]:
+        """The value, and the outcome to report."""
+        try:
+            data = await self._store.get(self._stored_as(key))
+            return (None, "miss") if data is None else (self._codec[1](data), "hit")
+        except ValueError:
+            return None, "error"
+        except StoreError as error:
+            self._warn(error)
+            return None, "unavailable"
 
     def _warn(self, error: StoreError) -> None:
         if time.monotonic() >= self._quiet_until:

@@ -5,12 +5,14 @@ from searchwell.extract.extractor import Extractor
 from searchwell.models import Payload
 from searchwell.net.egress import Egress
 from searchwell.net.wire import read_body
+from searchwell.read import freshness
 from searchwell.read.parts import Parts
 from searchwell.read.robots import Robots
 from searchwell.read.source import Request, Source, Traits
 from searchwell.urls import Url
 
 _HEADERS = {"Accept": "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"}
+_PAST_CACHES = {"Cache-Control": "no-cache"}
 _WALL_STATUSES = (403, 429, 503)
 _MAX_WALL_BYTES = 500_000
 
@@ -27,18 +29,35 @@ class Direct(Source):
         self._egress, self._extractor, self._robots = egress, extractor, robots
 
     async def fetch(self, request: Request) -> Payload:
+        kept = request.expired
+        if kept and kept.source == self.name and (asked := freshness.conditions(kept.validity)):
+            payload = await self._get(request, asked)
+            # After a redirect that has changed, a 304 would be about some other page.
+            if payload.status != 304 or payload.url == kept.url:
+                return payload
+        return await self._get(request, {})
+
+    async def _get(self, request: Request, conditions: dict[str, str]) -> Payload:
         async def check(hop: Url) -> None:
             request.check(hop)
             if self._robots:
                 await self._robots.check(hop, request)
 
-        async with self._egress.get(request.url, headers=_HEADERS, check=check) as got:
-            status, label = got.response.status_code, got.response.headers.get("content-type", "")
+        sent = _HEADERS | conditions | (_PAST_CACHES if request.refresh else {})
+        async with self._egress.get(
+            request.url, headers=sent, check=check, cookies=request.cookies
+        ) as got:
+            status, headers = got.response.status_code, got.response.headers
+            label = headers.get("content-type", "")
             if status in (200, 203):
                 body = await got.read(self._extractor.limit_for(label, got.url.href))
-            elif status in _WALL_STATUSES and "html" in label:
+            elif status == 304 and conditions:
+                body = await read_body(got.response, 0) or b""  # which frees the connection
+            elif status in _WALL_STATUSES and "html" in label and "retry-after" not in headers:
                 # The reader tells a wall from a plain refusal by what the page says.
                 body = await read_body(got.response, _MAX_WALL_BYTES) or b""
             else:
-                raise BadStatus(status)
-            return Payload(got.url.href, body, label, status, got.hops)
+                raise BadStatus(status, freshness.retry_after(headers))
+            url = got.url.href + ("" if got.url.route else request.url.route)  # as in a browser
+            validity = freshness.validity(headers, *got.redirects)
+            return Payload(url, body, label, status, got.hops, validity)

@@ -1,0 +1,98 @@
+"""The cache of pages: when a copy is too old, and which copy a caller is reading."""
+
+import time
+import zlib
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import replace
+
+from searchwell import packing
+from searchwell.call import current_call
+from searchwell.document import Document
+from searchwell.read.source import Request
+from searchwell.store.base import Store
+from searchwell.store.cache import Cache
+
+Fetch = Callable[[Document | None], Awaitable[Document]]  # given the copy that has expired
+
+_READING_SECONDS = 3600  # how long an expired or replaced copy serves those who are reading it
+_MAX_BOOKMARKS = 10_000
+_CHANGED = "the page has changed since you last read it, so that offset may be in another place"
+
+
+class Copies:
+    def __init__(self, store: Store, ttl: int) -> None:
+        self._ttl = ttl
+        self.cache = Cache(store, "fetch", Document, self._retention, codec=(_pack, packing.unpack))
+        # The version of each page that each session, and each identity, was given last.
+        self._bookmarks: OrderedDict[int, int] = OrderedDict()
+
+    async def get(self, key: str, request: Request, fetch: Fetch, *, same_copy: bool) -> Document:
+        call = current_call()
+        readers = hash((key, call.identity, call.session_id)), hash((key, call.identity))
+        if same_copy and not request.refresh:
+            version = self._bookmarks.get(readers[0], self._bookmarks.get(readers[1]))
+            page = await self._read_on(key, request, fetch, version)
+        else:
+            page = await self._current(key, request, fetch)
+        for reader in readers:
+            self._bookmarks[reader] = page.validity.checksum
+            self._bookmarks.move_to_end(reader)
+        while len(self._bookmarks) > _MAX_BOOKMARKS:
+            self._bookmarks.popitem(last=False)
+        return page
+
+    async def _read_on(
+        self, key: str, request: Request, fetch: Fetch, version: int | None
+    ) -> Document:
+        page = await self._current(key, request, fetch, grace=_READING_SECONDS)
+        if version in (None, page.validity.checksum):
+            return page
+        earlier = await self.cache.peek(f"{key} {version}")
+        return earlier or replace(page, notes=(*page.notes, _CHANGED))
+
+    async def _current(
+        self, key: str, request: Request, fetch: Fetch, grace: float = 0
+    ) -> Document:
+        expired: Document | None = None
+
+        def usable(copy: Document) -> bool:
+            nonlocal expired
+            expired = copy
+            lifetime = min(self._lifetime(copy) + grace, request.max_age)
+            return time.time() < copy.validity.fetched + lifetime
+
+        async def renew() -> Document:
+            old = await self.cache.peek(key) if request.refresh else expired
+            page = _stamped(await fetch(expired))
+            if old and old.validity.checksum != page.validity.checksum:
+                await self.cache.put(f"{key} {old.validity.checksum}", old, _READING_SECONDS)
+            return page
+
+        variant: Hashable = request.rules, request.refresh
+        return await self.cache.get(
+            key, renew, refresh=request.refresh, variant=variant, usable=usable
+        )
+
+    def _lifetime(self, copy: Document) -> float:
+        return min(self._ttl, copy.validity.lifetime)
+
+    def _retention(self, copy: Document) -> int:
+        """A copy outlasts its lifetime, to be read to its end or confirmed by the site."""
+        if copy.image or not self._ttl:
+            return 0
+        can_be_confirmed = copy.validity.etag or copy.validity.last_modified
+        afterwards = max(self._ttl if can_be_confirmed else 0, _READING_SECONDS)
+        return int(self._lifetime(copy) + afterwards)
+
+
+def _stamped(page: Document) -> Document:
+    validity = page.validity._replace(
+        fetched=page.validity.fetched or time.time(),
+        checksum=zlib.crc32(page.text.encode(errors="replace")),
+    )
+    return replace(page, validity=validity)
+
+
+def _pack(page: Document) -> bytes:
+    return packing.pack(replace(page, cached=True))
