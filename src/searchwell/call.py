@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
+Meter = Callable[[str, int], Awaitable[None]]  # charges an identity's rate limit
 Deadline = Callable[[], float]  # a function, since that of shared work moves as callers join
 
 
@@ -17,6 +18,7 @@ class Call:
     identity: str = ""
     session_id: str = ""
     progress: Progress | None = None
+    meter: Meter | None = None
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     deadline: float = float("inf")  # on time.monotonic()
     hosts: set[str] = field(default_factory=set)
@@ -47,6 +49,13 @@ def acting_for(call: Call, deadline: Deadline | None = None) -> Iterator[Call]:
 def current_call() -> Call:
     """Background work belongs to no caller, and has no deadline."""
     return _current.get() or Call()
+
+
+async def charge(units: int) -> None:
+    """Counts as so many more requests. This call goes on: the caller's next ones wait for it."""
+    call = current_call()
+    if call.meter and units > 0:
+        await call.meter(call.identity, units)
 
 
 def current_deadline() -> Deadline:

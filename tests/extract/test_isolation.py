@@ -1,11 +1,14 @@
 import asyncio
 import sys
+import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 
+from searchwell import scheduler
+from searchwell.call import Call, acting_for
 from searchwell.errors import Busy, Unreadable
 from searchwell.extract import extractor as extractor_module
 from searchwell.extract import pool
@@ -85,13 +88,12 @@ async def test_a_worker_sees_no_secrets(new_asker, monkeypatch):
 async def test_long_documents_hold_up_no_page_and_stop_when_cancelled(
     new_asker, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(pool, "WORKERS_A_LANE", 2)
-    monkeypatch.setattr(pool, "MAX_QUEUED", 3)
+    monkeypatch.setitem(scheduler.SLOTS, "documents", 2)
     ask = new_asker()
     calls = [asyncio.create_task(ask("hang", "application/pdf", name)) for name in "abc"]
     pids = [await hung(tmp_path / name) for name in "ab"]
     assert await ask() not in pids
-    with pytest.raises(Busy):
+    with acting_for(Call(deadline=time.monotonic() + 0.1)), pytest.raises(Busy):
         await ask("", "application/pdf")
     for call in calls:
         call.cancel()

@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
-from searchwell.call import Call, acting_for
+from searchwell.call import Call, Meter, acting_for
 from searchwell.core.arguments import Arguments
 from searchwell.core.capacity import Capacity
 from searchwell.document import Document, Image
@@ -66,6 +66,7 @@ def in_plain_words(error: SearchwellError) -> str:
 class Guard:
     def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
         self.capacity = Capacity(settings.mcp_max_calls, shared=bool(settings.mcp_port))
+        self.meter: Meter | None = None  # set by a face that limits its callers' rate
         self._telemetry, self._seconds = telemetry, settings.tool_timeout_seconds
         self._secrets = SecretScreen(settings.secret_guard, telemetry.redactor)
         self._responding: ContextVar[Call | None] = ContextVar("responding", default=None)
@@ -123,6 +124,7 @@ class Guard:
     def _recording(
         self, call: Call, operation: Operation[A], given: Mapping[str, Any]
     ) -> Iterator[Event]:
+        call.meter = self.meter
         # What is too large to scan for secrets cannot be recorded.
         arguments = _as_json(given) if _fits(given) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}

@@ -1,9 +1,10 @@
 """Turns a payload into a Document, in a worker process."""
 
+from searchwell import scheduler
 from searchwell.call import current_deadline
 from searchwell.document import Document
 from searchwell.extract import kinds, messages, ocr
-from searchwell.extract.pool import Lane, Pool
+from searchwell.extract.pool import Pool
 from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.net.wire import Limit
 from searchwell.settings import Settings
@@ -24,7 +25,6 @@ class Extractor:
         }
         self._ocr = ocr.language_data(settings.tessdata_prefix, settings.ocr_languages)
         self._seconds = settings.extract_timeout_seconds
-        self._quick, self._slow = Lane(), Lane()
         self._pool = Pool(
             WORKER,
             seconds=settings.extract_timeout_seconds,
@@ -61,7 +61,7 @@ class Extractor:
                     current_deadline()(),
                 )
             )
-            async with (self._quick if is_quick else self._slow).turn(size):
+            async with scheduler.turn("pages" if is_quick else "documents"):
                 document = messages.unpack_answer(*await self._pool.run(job))
             event.set(
                 kind=document.kind,

@@ -4,15 +4,12 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from searchwell.errors import Busy, Unreadable
 from searchwell.extract.messages import LENGTHS, Message
 
-WORKERS_A_LANE = max(2, min(os.cpu_count() or 2, 4))
-MAX_QUEUED = 256
-MAX_QUEUED_BYTES = 500_000_000
 _BLOATED_BYTES = 150_000_000
 _SPARE_SECONDS, _LAST_SECONDS = 5, 300  # how long an idle worker stays
 _WATCH_SECONDS = 0.05
@@ -24,25 +21,6 @@ WORKER_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 class Aborted(Unreadable):
     """The parser was stopped, or died. Another try may go better."""
-
-
-class Lane:
-    """A bounded queue before a few workers. Long jobs have their own, so pages never wait."""
-
-    def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(WORKERS_A_LANE)
-        self._jobs = self._bytes = 0
-
-    @asynccontextmanager
-    async def turn(self, size: int) -> AsyncIterator[None]:
-        if self._jobs >= MAX_QUEUED or self._bytes >= MAX_QUEUED_BYTES:
-            raise Busy("The server is busy reading other documents. Try again in a few seconds.")
-        self._jobs, self._bytes = self._jobs + 1, self._bytes + size
-        try:
-            async with self._slots:
-                yield
-        finally:
-            self._jobs, self._bytes = self._jobs - 1, self._bytes - size
 
 
 class _Worker:

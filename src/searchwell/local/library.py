@@ -14,11 +14,11 @@ from urllib.parse import unquote_to_bytes
 from searchwell.document import Document
 from searchwell.errors import BadSetting, Refused, SearchwellError
 from searchwell.extract.extractor import Extractor
-from searchwell.extract.pool import WORKERS_A_LANE
 from searchwell.local import terms
 from searchwell.local.folder import SCHEME, Folder
 from searchwell.local.index import Hit
 from searchwell.models import Findings, Query, Result
+from searchwell.scheduler import SLOTS
 from searchwell.text import counted
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ class Library:
             progress(0, total)
         try:
             async with asyncio.TaskGroup() as readers:
-                for _ in range(WORKERS_A_LANE):
+                for _ in range(SLOTS["documents"]):
                     readers.create_task(read_some())
         except ExceptionGroup as group:
             raise group.exceptions[0] from None

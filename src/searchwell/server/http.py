@@ -37,6 +37,7 @@ async def serve_http(web: Searchwell) -> None:
     settings, capacity = runtime.settings, runtime.guard.capacity
     tokens, oauth, limit = Tokens(settings), _oauth(settings), RateLimit(settings)
     runtime.telemetry.redactor.also_secret(tokens.knows)
+    runtime.guard.meter = limit.charge
     toolbox = Toolbox(web)
     manager = StreamableHTTPSessionManager(
         mcp_server(settings.profile.server_name, toolbox, _caller),

@@ -1,7 +1,8 @@
 """A token bucket for each caller, shared through Valkey when there is one.
 
 A bucket is one number: the moment at which it will be full again. Each request moves that moment
-on by one interval, and is refused if that would put it more than a whole burst away.
+on by one interval, and is refused if that would put it more than a whole burst away. A request
+that turns out to be several is charged for the rest afterwards, and that is never refused.
 """
 
 import hashlib
@@ -17,13 +18,14 @@ from searchwell.store.valkey import ValkeyStore
 log = logging.getLogger(__name__)
 
 MAX_BUCKETS = 10_000
+_ENDLESS = 2**50
 _PREFIX = "searchwell:1:limit:"
 # In microseconds, on Valkey's clock, so that the replicas' own clocks do not matter.
 _TAKE = """
 local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2]
 local full_at = math.max(now, tonumber(redis.call('GET', KEYS[1])) or 0) + ARGV[1]
-local wait = full_at - now - ARGV[1] * ARGV[2]
+local wait = full_at - now - ARGV[2]
 if wait > 0 then return wait end
 redis.call('SET', KEYS[1], string.format('%.0f', full_at), 'PX', math.ceil((full_at - now) / 1e3))
 return 0
@@ -34,11 +36,11 @@ class _LocalBuckets:
     def __init__(self) -> None:
         self._full_at: OrderedDict[str, int] = OrderedDict()
 
-    def take(self, key: str, interval: int, burst: int) -> int:
+    def take(self, key: str, cost: int, credit: int) -> int:
         now = time.monotonic_ns() // 1000
         full_at = max(now, self._full_at.pop(key, 0))
-        wait = max(0, full_at - now - interval * (burst - 1))
-        self._full_at[key] = full_at if wait else full_at + interval
+        wait = max(0, full_at + cost - now - credit)
+        self._full_at[key] = full_at if wait else full_at + cost
         if len(self._full_at) > MAX_BUCKETS:
             self._full_at.popitem(last=False)
         return wait
@@ -55,14 +57,21 @@ class RateLimit:
 
     async def wait(self, identity: str, address: str) -> float:
         """0 when the request may pass; else the seconds until one would."""
+        return await self._take(identity, address, 1, self._burst)
+
+    async def charge(self, identity: str, units: int) -> None:
+        await self._take(identity, "", units, None)
+
+    async def _take(self, identity: str, address: str, units: int, burst: int | None) -> float:
         if not self._rate or identity in self._exempt:
             return 0
         key = f"identity {identity}" if identity else f"address {address}"
         interval = math.ceil(1e6 / self._rate)
+        cost, credit = units * interval, burst * interval if burst else _ENDLESS
         if self._shared:
             name = _PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()
             try:
-                wait = await self._shared.run_script(_TAKE, name, interval, self._burst)
+                wait = await self._shared.run_script(_TAKE, name, cost, credit)
             except StoreError as error:
                 if self._shared.expected and not self._alone:
                     log.warning("rate limit not shared", extra={"error": error.in_full()})
@@ -70,7 +79,7 @@ class RateLimit:
             else:
                 self._alone = False
                 return wait / 1e6
-        return self._local.take(key, interval, self._burst) / 1e6
+        return self._local.take(key, cost, credit) / 1e6
 
     def describe(self) -> str:
         if not self._rate:

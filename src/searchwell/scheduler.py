@@ -1,0 +1,142 @@
+"""Hands out turns on the CPU by identity, so that one caller's flood delays only that caller."""
+
+import asyncio
+import os
+import time
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextvars import copy_context
+from functools import cached_property
+from typing import Literal, TypeVar, TypeVarTuple
+from weakref import WeakKeyDictionary
+
+from searchwell.call import current_call, time_left, within
+from searchwell.errors import Busy
+from searchwell.telemetry.observe import observe
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+Kind = Literal["pages", "documents", "model", "python"]
+
+CORES = min(os.cpu_count() or 2, 4)
+# Each kind of work has its own lane, so that a page never waits for a long document.
+SLOTS: dict[Kind, int] = {
+    "pages": max(2, CORES),
+    "documents": max(2, CORES),
+    "model": CORES,
+    "python": 1,  # it holds the interpreter's lock, so a second thread would only slow the loop
+}
+_MARGIN = 0.05  # of the time left, so that "busy" is said before the call's own timeout
+_RECENT = 0.2  # the weight of the latest turn in the usual length of one
+
+_lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Kind, "Lane"]] = WeakKeyDictionary()
+
+
+def turn(kind: Kind) -> AbstractAsyncContextManager[None]:
+    """A turn for the current caller's work in another process. It may raise Busy."""
+    return _lane(kind).turn()
+
+
+async def compute(work: Callable[[*Args], T], *args: *Args, kind: Kind = "python") -> T:
+    """Runs `work` in a thread, in the current caller's turn. It may raise Busy."""
+    return await _lane(kind).compute(work, *args)
+
+
+def _lane(kind: Kind) -> "Lane":
+    loop = asyncio.get_running_loop()
+    if loop not in _lanes:
+        _lanes[loop] = {kind: Lane(kind, slots) for kind, slots in SLOTS.items()}
+    return _lanes[loop][kind]
+
+
+class Lane:
+    """The next slot goes to whoever holds fewest, and among those to who has waited longest.
+
+    One more slot is kept for an identity that holds none, so a flood leaves room for a newcomer.
+    """
+
+    def __init__(self, name: str, slots: int) -> None:
+        self._name, self._slots = name, slots
+        self._held: Counter[str] = Counter()
+        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+        self._usual_seconds = 0.0
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._taken() as release:
+            try:
+                yield
+            finally:
+                release()
+
+    async def compute(self, work: Callable[[*Args], T], *args: *Args) -> T:
+        async with self._taken() as release:
+            loop = asyncio.get_running_loop()
+            running = loop.run_in_executor(self._threads, copy_context().run, lambda: work(*args))
+            # A thread cannot be stopped, so it keeps the slot even if its caller leaves.
+            running.add_done_callback(lambda _: release())
+            return await asyncio.shield(running)
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self._slots + 1, "compute")
+
+    @asynccontextmanager
+    async def _taken(self) -> AsyncIterator[Callable[[], None]]:
+        """Yields the way to give the slot back."""
+        identity = current_call().identity
+        if self._has_room_for(identity):
+            self._held[identity] += 1
+            yield self._releaser(identity)
+            return
+        left = time_left()
+        try:
+            async with within(left * (1 - _MARGIN)):
+                # Work that could not finish in what is left is not begun.
+                async with within(max(left - self._usual_seconds, left / 2)):
+                    with observe("queue", queue=self._name):
+                        await self._wait(identity)
+                yield self._releaser(identity)
+        except TimeoutError:
+            raise Busy(
+                "The server is busy: this call's turn did not come in time. Send fewer calls at "
+                "once, or try again in a few seconds."
+            ) from None
+
+    def _has_room_for(self, identity: str) -> bool:
+        return self._held.total() < self._slots + (not self._held[identity])
+
+    async def _wait(self, identity: str) -> None:
+        granted = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(identity, deque()).append(granted)
+        try:
+            await granted
+        except asyncio.CancelledError:
+            if granted.done() and not granted.cancelled():
+                self._release(identity)
+            raise
+
+    def _releaser(self, identity: str) -> Callable[[], None]:
+        began = time.monotonic()
+
+        def release() -> None:
+            self._usual_seconds += _RECENT * (time.monotonic() - began - self._usual_seconds)
+            self._release(identity)
+
+        return release
+
+    def _release(self, identity: str) -> None:
+        self._held -= Counter([identity])
+        while self._waiting:
+            first = min(self._waiting, key=self._held.__getitem__)
+            if not self._has_room_for(first):
+                return
+            granted = self._waiting[first].popleft()
+            if not granted.cancelled():
+                granted.set_result(None)
+                self._held[first] += 1
+            # It goes to the back of the line.
+            if queue := self._waiting.pop(first):
+                self._waiting[first] = queue
