@@ -89,13 +89,21 @@ class Searchwell:
 
     @guarded("fetch")
     async def read(
-        self, url: AddressOrFile, *, force_refresh: bool = False, domain_profile: str | None = None
+        self,
+        url: AddressOrFile,
+        *,
+        force_refresh: bool = False,
+        same_copy: bool = False,
+        domain_profile: str | None = None,
     ) -> Document:
-        """A whole page or document as Markdown. Only a `Path` names a file on this machine."""
+        """A whole page or document as Markdown. Only a `Path` names a file on this machine.
+
+        `same_copy` keeps to the copy that this caller had last, so that its offsets still hold.
+        """
         if isinstance(url, Path):
             return await self._parts.reader.read_file(url)
         return await self._parts.reader.read(
-            url, domain_profile=domain_profile, refresh=force_refresh
+            url, domain_profile=domain_profile, refresh=force_refresh, same_copy=same_copy
         )
 
     @guarded("fetch")

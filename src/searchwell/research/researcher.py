@@ -102,6 +102,8 @@ class Researcher:
                 whole=len(document.text) <= share,
                 notes=document.remarks(),
                 passages=tuple(passages),
+                fetched=document.fetched,
+                cached=document.cached,
             )
 
         return tuple(await asyncio.gather(*map(reading, pages, shares)))

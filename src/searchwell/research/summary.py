@@ -53,6 +53,8 @@ class Reading:
     whole: bool
     notes: tuple[str, ...] = ()
     passages: tuple[Passage, ...] = ()  # what `text` shows
+    fetched: str | None = None
+    cached: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from searchwell.core.arguments import (
 from searchwell.core.client import Searchwell
 from searchwell.document import Document
 from searchwell.rank.passages import render
-from searchwell.read import views
+from searchwell.read import fragments, views
 from searchwell.tools import pages
 from searchwell.tools.tool import Answer, Tool
 
@@ -36,7 +36,10 @@ class FetchUrlArguments(Arguments):
 
 async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
     document = await web.read(
-        asked.url, force_refresh=asked.force_refresh, domain_profile=asked.domain_profile
+        asked.url,
+        force_refresh=asked.force_refresh,
+        same_copy=asked.start_index > 0,
+        domain_profile=asked.domain_profile,
     )
     if document.image:
         return pages.image_answer(document)
@@ -57,7 +60,10 @@ async def _view(
             window = views.Window(render(best), best[0].start, best[-1].end, len(shown.text))
             notices = [pages.passages_notice(len(shown.text), "fetch_url")]
             return window, pages.joined(window.text, notices + pages.notices(document.remarks()))
-    window = views.window(shown, asked.start_index, asked.max_chars)
+    start = asked.start_index
+    if shown is document and not start:
+        document, start = fragments.arrive(document, asked.url, asked.max_chars)
+    window = views.window(shown, start, asked.max_chars)
     return window, pages.with_notices(document, window, again)
 
 

@@ -4,12 +4,22 @@ from collections.abc import Iterable
 
 from searchwell.document import Document
 from searchwell.read.views import Window
+from searchwell.research.summary import Reading
 from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer
 
 
 def header(document: Document) -> str:
-    return f"Title: {document.title or document.url}\nURL: {document.url}\n\n"
+    return f"Title: {document.title or document.url}\nURL: {document.url}\n{age(document)}\n"
+
+
+def age(page: Document | Reading) -> str:
+    """A line for a copy from the cache."""
+    return f"Fetched: {page.fetched}\n" if page.cached else ""
+
+
+def age_as_json(document: Document) -> dict[str, str | None]:
+    return {"fetched": document.fetched} if document.cached else {}
 
 
 def notices(remarks: Iterable[str]) -> list[str]:

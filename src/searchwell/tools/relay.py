@@ -17,7 +17,7 @@ from searchwell.core.arguments import (
     up_to,
 )
 from searchwell.core.client import Searchwell
-from searchwell.read import views
+from searchwell.read import fragments, views
 from searchwell.tools import listing, pages
 from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer, Tool
@@ -65,19 +65,25 @@ async def _search(web: Searchwell, asked: WebSearchArguments) -> Answer:
 
 
 async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
-    document = await web.read(asked.url, force_refresh=asked.force_refresh)
+    start = asked.start_index
+    document = await web.read(asked.url, force_refresh=asked.force_refresh, same_copy=start > 0)
     if document.image:
         return pages.image_answer(document)
     # This layout has no header, so the title is the text's first heading.
     # A PDF starts with its page marker, and its pages keep their own headings.
     heading = f"# {document.title}\n\n" if document.title and document.kind != "pdf" else ""
-    window = views.window(document, asked.start_index, asked.max_chars, prefix=heading)
+    if not start:
+        document, place = fragments.arrive(document, asked.url, asked.max_chars - len(heading))
+        start = place and place + len(heading)
+    window = views.window(document, start, asked.max_chars, prefix=heading)
     text = pages.with_notices(document, window, "searxng_read_url")
-    return pages.window_answer(text, asked.url, window)
+    age = pages.age(document)
+    return pages.window_answer(f"{age}\n{text}" if age else text, asked.url, window)
 
 
 async def _metadata(web: Searchwell, asked: UrlArguments) -> Answer:
-    known = views.metadata(await web.read(asked.url, force_refresh=asked.force_refresh))
+    document = await web.read(asked.url, force_refresh=asked.force_refresh)
+    known = views.metadata(document) | pages.age_as_json(document)
     text = json.dumps(known, ensure_ascii=False, separators=(",", ":")).translate(_GO_ESCAPES)
     facts = {"has_title": "title" in known, "has_date": "date" in known}
     return Answer([Part(text, asked.url, "data")], facts=facts)

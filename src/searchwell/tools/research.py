@@ -80,8 +80,15 @@ def summarised(done: Research) -> list[Part]:
 
 
 def _with_summary(done: Research, summary: Summary) -> str:
+    ages = {r.url: f"\n    {pages.age(r)}".rstrip() for r in done.readings}
     cites = [
-        "\n".join([f"  - {c.title}", f"    URL: {c.url}", *(f"     - {f}" for f in c.key_facts)])
+        "\n".join(
+            [
+                f"  - {c.title}",
+                f"    URL: {c.url}{ages.get(c.url, '')}",
+                *(f"     - {f}" for f in c.key_facts),
+            ]
+        )
         for c in summary.citations
     ]
     notes = list(done.findings.notes)
@@ -109,7 +116,8 @@ def _page(reading: Reading) -> str:
     notices = pages.notices(reading.notes)
     if not reading.whole:
         notices.append(pages.passages_notice(reading.total_chars, f"fetch_url on {reading.url}"))
-    return pages.joined(f"--- Full content: {reading.title} ---\n{reading.text}", notices)
+    header = f"--- Full content: {reading.title} ---\n{pages.age(reading)}"
+    return pages.joined(header + reading.text, notices)
 
 
 def _skipped(skipped: Skipped) -> str:

@@ -75,7 +75,8 @@ async def _load(web: Searchwell, request: Request) -> Response:
             raise Unreadable("This is an image, and Open WebUI's loader takes only text.")
         text = scrub(pages.joined(document.text, pages.notices(document.remarks())))
         facts = pages.facts(Window(text, 0, len(text), len(text)))
-        return Reply(text, value=scrub(document.title), facts=facts)
+        about = {"title": scrub(document.title) or scrub(asked.url), **pages.age_as_json(document)}
+        return Reply(text, value=about, facts=facts)
 
     urls = (await json_body(request)).get("urls")
     if not isinstance(urls, list) or len(urls) > MAX_URLS:
@@ -90,5 +91,5 @@ def _page(url: object, reply: Reply) -> dict[str, Any]:
     # Open WebUI matches `source` with the links that it asked for, so a redirect must not show.
     source = scrub(url) if isinstance(url, str) else ""
     text, error = ("", {"error": reply.text}) if reply.error else (reply.text, {})
-    metadata = {"source": source, "title": reply.value or source, **error}
+    metadata = {"source": source, "title": source, **(reply.value or {}), **error}
     return {"page_content": text, "metadata": metadata}
