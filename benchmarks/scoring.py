@@ -46,18 +46,18 @@ def fidelity(markup, markdown, reference):
     such. Texts are compared by their letters, since references differ in spacing."""
     tree = LexborHTMLParser(markup)
     tree.strip_tags(["script", "style", "svg", "button", "nav"])
-    wanted = _letters(reference)
+    wanted = letters(reference)
 
     def in_reference(node, shortest=12):
-        letters = _letters(node.text())
-        return len(letters) >= shortest and letters in wanted
+        own = letters(node.text())
+        return len(own) >= shortest and own in wanted
 
     fenced = {
         _code_key(code): _indents(line[len(margin) :] for line in code.split("\n"))
         for margin, _, code in _FENCED.findall(markdown)
     }
-    rows = {_letters(prose(line)) for line in markdown.split("\n") if line.lstrip().startswith("|")}
-    links = {_letters(text) for text in _LINK.findall(markdown)}
+    rows = {letters(prose(line)) for line in markdown.split("\n") if line.lstrip().startswith("|")}
+    links = {letters(text) for text in _LINK.findall(markdown)}
     for line_break in tree.css("pre br"):
         line_break.replace_with("\n")
 
@@ -71,30 +71,30 @@ def fidelity(markup, markdown, reference):
     return {
         "code blocks": [code_is_kept(pre) for pre in tree.css("pre") if in_reference(pre)],
         "table rows": [
-            _letters(row.text()) in rows
+            letters(row.text()) in rows
             for row in tree.css("tr")
             if len(row.css("td, th")) > 1 and not row.css("table, pre") and in_reference(row)
         ],
         # A link lies in the reference when the sentence around it does, not merely its own words.
         "links": [
-            _letters(link.text()) in links
+            letters(link.text()) in links
             for link in tree.css(":is(p, li, td, dd) > a[href]:not(pre a)")
-            if _letters(link.text())
+            if letters(link.text())
             and not link.attrs.sget("href").startswith("javascript:")
             and link.attrs.sget("href") not in ("", "#")
-            and len(_letters(link.parent.text())) > len(_letters(link.text()))
+            and len(letters(link.parent.text())) > len(letters(link.text()))
             and in_reference(link.parent, 30)
         ],
     }
 
 
-def _letters(text):
+def letters(text):
     return "".join(words(text.lower()))
 
 
 def _code_key(code):
     """Without digits, since line numbers are no part of the code."""
-    return re.sub(r"\d", "", _letters(code))
+    return re.sub(r"\d", "", letters(code))
 
 
 def _indents(lines):
