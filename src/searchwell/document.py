@@ -116,6 +116,7 @@ class Document:
     bookmarks: Sequence[Heading] = ()  # a PDF's own; `start` is -1 for a page not in `text`
     aside: bytes = b""  # what was cut as boilerplate: a Document of its own, packed
     places: Sequence[int] = ()  # for each block of `aside`, the offset in `text` where it stood
+    left_out: int = 0  # about how many characters of prose `aside` has, if that is much
 
     def __repr__(self) -> str:
         return f"<Document {self.url} {self.title!r}, {len(self.text):,} chars>"
@@ -142,6 +143,7 @@ class Document:
         }
         return {name: getattr(self, name) for name in _JSON_FIELDS} | {
             "image": image,
+            "left_out": self.left_out,
             "headings": [heading._asdict() for heading in self.headings],
             "links": [link._asdict() for link in self.links],
         }

@@ -44,4 +44,6 @@ def whole(document: Document) -> Document:
         anchors=anchors,
         aside=b"",
         places=(),
+        left_out=0,
+        capped_at=document.capped_at or sources[0].capped_at,
     )

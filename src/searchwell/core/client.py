@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypedDict, Unpack
 
+from searchwell import scheduler
 from searchwell.core.arguments import (
     MAX_READ_CHARS,
     AddressOrFile,
@@ -32,6 +33,7 @@ from searchwell.rank.passages import Passage
 from searchwell.research.researcher import Research
 from searchwell.search.searcher import SearchRequest
 from searchwell.settings import Settings, load
+from searchwell.whole import whole
 
 _SPARE_RESULTS = 2  # to stand in for those that cannot be read
 
@@ -92,19 +94,23 @@ class Searchwell:
         self,
         url: AddressOrFile,
         *,
+        view: Annotated[Literal["text", "full"], Lower] = "text",
         force_refresh: bool = False,
         same_copy: bool = False,
         domain_profile: str | None = None,
     ) -> Document:
         """A whole page or document as Markdown. Only a `Path` names a file on this machine.
 
+        The "full" view keeps a web page's menus, comments and the like too.
         `same_copy` keeps to the copy that this caller had last, so that its offsets still hold.
         """
         if isinstance(url, Path):
-            return await self._parts.reader.read_file(url)
-        return await self._parts.reader.read(
-            url, domain_profile=domain_profile, refresh=force_refresh, same_copy=same_copy
-        )
+            document = await self._parts.reader.read_file(url)
+        else:
+            document = await self._parts.reader.read(
+                url, domain_profile=domain_profile, refresh=force_refresh, same_copy=same_copy
+            )
+        return await scheduler.compute(whole, document) if view == "full" else document
 
     @guarded("fetch")
     async def passages(

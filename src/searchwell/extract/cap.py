@@ -13,6 +13,7 @@ def capped(document: Document, cap: int) -> Document:
     if document.aside:
         aside = packing.unpack(document.aside)
         blocks = zip(aside.blocks, document.places, strict=True)
+        aside = replace(aside, capped_at=cap if len(aside.text) > cap else None)
         aside = _cut(aside, min(cap, next((b.start for b, at in blocks if at > cap), cap)))
         places = document.places[: len(aside.blocks)]
         document = replace(document, aside=packing.pack(aside), places=places)

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from searchwell.document import Document
 from searchwell.extract.html.blocks import HEADINGS, Layout, cut
-from searchwell.extract.html.content import choose
+from searchwell.extract.html.content import choose, prose_left_out
 from searchwell.extract.html.features import describe
 from searchwell.extract.html.hidden import drop_hidden
 from searchwell.extract.html.links import Addresses, menu_links, page_links
@@ -47,10 +47,12 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
     page = read_page(markup, url)
     about, layout = page.about, page.layout
     keep: list[bool] = []
+    left_out = 0
     if layout.texts:
         survey = Survey(layout)
         scores = (model or shipped()).score(survey, describe(survey, about))
-        keep = choose(survey, scores).tolist()
+        chosen = choose(survey, scores)
+        keep, left_out = chosen.tolist(), prose_left_out(survey, chosen)
     addresses = Addresses(url, about.base)
     if stated := _fuller_statement(page, keep):
         document, linked = _written(stated, [True] * len(stated.texts), about, addresses)
@@ -64,6 +66,7 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
         title=about.title,
         metadata=about.fields,
         signals=about.signals,
+        left_out=left_out,
         links=page_links(page.tree, page.menus, addresses, linked),
     )
 

@@ -34,7 +34,7 @@ def from_markdown(document: Document, cap: int) -> Document:
 
 def with_rendering(ours: Document, job: Job) -> Document:
     """A source's own Markdown of the page, where that says much more than we found."""
-    bare = replace(ours, text=job.markdown.strip(), aside=b"", places=())
+    bare = replace(ours, text=job.markdown.strip(), aside=b"", places=(), left_out=0)
     theirs = from_markdown(bare, job.max_chars)
     if ours.text.strip() and _prose(theirs) <= _prose(ours) * _MUCH_MORE:
         return ours

@@ -25,8 +25,8 @@ _LISTINGS = {"outline": views.outline, "links": views.links}
 class FetchUrlArguments(Arguments):
     url: Address
     question: Words | None = Field(None, description="Return only the passages that answer this")
-    view: Annotated[Literal["text", "outline", "links"], Lower] = Field(
-        "text", description="outline: metadata and headings; links: all links"
+    view: Annotated[Literal["text", "full", "outline", "links"], Lower] = Field(
+        "text", description="full: nothing cut; outline: metadata and headings; links: all links"
     )
     start_index: Offset = Field(0, description="Character offset to read from")
     max_chars: Chars = Field(8000, description="Up to 100000")
@@ -37,6 +37,7 @@ class FetchUrlArguments(Arguments):
 async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
     document = await web.read(
         asked.url,
+        view="full" if asked.view == "full" else "text",
         force_refresh=asked.force_refresh,
         same_copy=asked.start_index > 0,
         domain_profile=asked.domain_profile,
@@ -50,15 +51,16 @@ async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
 async def _view(
     web: Searchwell, document: Document, asked: FetchUrlArguments
 ) -> tuple[views.Window, str]:
-    shown, again = document, "fetch_url"
-    if asked.view != "text":
-        shown, again = _LISTINGS[asked.view](document), f'fetch_url with view="{asked.view}"'
+    shown = document
+    again = "fetch_url" if asked.view == "text" else f'fetch_url with view="{asked.view}"'
+    if asked.view in _LISTINGS:
+        shown = _LISTINGS[asked.view](document)
     # With an offset too, the caller is reading on from a passage.
     elif asked.question and not asked.start_index:
         best = await web.passages(document, asked.question, max_chars=asked.max_chars)
         if best and not best[0].whole:
             window = views.Window(render(best), best[0].start, best[-1].end, len(shown.text))
-            notices = [pages.passages_notice(len(shown.text), "fetch_url")]
+            notices = [pages.passages_notice(len(shown.text), again)]
             return window, pages.joined(window.text, notices + pages.notices(document.remarks()))
     start = asked.start_index
     if shown is document and not start:

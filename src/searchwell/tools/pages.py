@@ -41,7 +41,12 @@ def with_notices(document: Document, window: Window, tool: str) -> str:
     elif window.start:
         lines.append(f"[{shown} — end of content]")
     lines += notices(document.remarks(at_end=window.end == window.total))
-    return joined(window.text, lines)
+    return joined(window.text, lines + left_out_notice(document))
+
+
+def left_out_notice(document: Document, remedy: str = 'fetch_url with view="full"') -> list[str]:
+    said = f"about {document.left_out} chars of prose outside the main text were left out"
+    return notices([f"{said}; {remedy} shows the whole page"] if document.left_out else [])
 
 
 def passages_notice(total: int, call: str) -> str:

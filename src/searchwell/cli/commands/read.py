@@ -1,6 +1,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -25,14 +26,28 @@ class _ReadArguments(Arguments):
 @click.argument("target", metavar="URL_OR_FILE")
 @source_option("The folder that a local:// address is in; repeatable.")
 @click.option("--refresh", is_flag=True, help="Pass over the cache.")
+@click.option(
+    "--view",
+    type=click.Choice(["text", "full"], case_sensitive=False),
+    default="text",
+    help="full: keep a page's menus, comments and the like.",
+)
 @json_option
-def command(target: str, sources: tuple[Path, ...], refresh: bool, as_json: bool) -> None:
+def command(
+    target: str,
+    sources: tuple[Path, ...],
+    refresh: bool,
+    view: Literal["text", "full"],
+    as_json: bool,
+) -> None:
     """Print a whole page, document or file as Markdown."""
 
     async def work(web: Searchwell) -> Reply:
         async def answer(asked: _ReadArguments) -> Reply:
-            document = await web.read(_as_path(asked.url) or asked.url, force_refresh=refresh)
+            where = _as_path(asked.url) or asked.url
+            document = await web.read(where, view=view, force_refresh=refresh)
             notices = pages.notices(document.remarks())
+            notices += pages.left_out_notice(document, "--view full")
             if document.image:
                 notices.append(f"[an image ({document.image.mime_type}); --json prints its data]")
             body = pages.joined(document.text, notices)

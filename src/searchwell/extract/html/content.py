@@ -1,5 +1,7 @@
 """From the blocks' scores to the blocks that are kept."""
 
+from itertools import compress
+
 import numpy as np
 
 from searchwell.extract.html.blocks import HEADINGS
@@ -15,6 +17,8 @@ _WHOLES = {"table": 0.6, "tr": 0.6, "ul": 0.85, "ol": 0.85}  # the share kept th
 _FRAME = [MEANINGS.index(meaning) for meaning in ("navigation", "footer", "aside", "overlay")]
 _APPENDED = [*_FRAME, MEANINGS.index("comments"), MEANINGS.index("related")]
 _POST = [MEANINGS.index(meaning) for meaning in ("thread", "article", "comments")]
+_SENTENCE, _MUCH_PROSE = 60, 1000  # bytes
+_OVERLAY = MEANINGS.index("overlay")
 _BYLINE = MEANINGS.index("byline")
 
 
@@ -30,6 +34,18 @@ def choose(page: Survey, scores: Array) -> Array:
     _mend(page, scores, keep)
     _name_authors(page, keep)
     return keep
+
+
+def prose_left_out(page: Survey, keep: Array) -> int:
+    """The characters of the sentences that are cut and stand nowhere else, or 0 if they are few."""
+    prose = ~keep & (page.plain > _SENTENCE) & (page.link_share < 0.5)
+    if page.size[prose].sum() < _MUCH_PROSE:
+        return 0
+    prose &= ~page.inherited(page.meanings[:, _OVERLAY], np.logical_or)[page.box]
+    texts = page.layout.texts
+    unseen = set(compress(texts, prose.tolist())).difference(compress(texts, keep.tolist()))
+    is_much = sum(len(text.encode(errors="replace")) for text in unseen) >= _MUCH_PROSE
+    return sum(map(len, unseen)) if is_much else 0
 
 
 def _within_frame(page: Survey) -> Array:
