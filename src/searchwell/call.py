@@ -3,10 +3,12 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+
+from searchwell.grant import UNLIMITED, Grant
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 Meter = Callable[[str, int], Awaitable[None]]  # charges an identity's rate limit
@@ -17,6 +19,8 @@ Deadline = Callable[[], float]  # a function, since that of shared work moves as
 class Call:
     identity: str = ""
     session_id: str = ""
+    groups: Sequence[str] = ()  # as the caller's token claims them
+    grant: Grant = UNLIMITED
     progress: Progress | None = None
     meter: Meter | None = None
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))

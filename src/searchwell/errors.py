@@ -34,7 +34,11 @@ class BadArgument(SearchwellError):
 
 
 class Refused(SearchwellError):
-    pass
+    """`rule` is a fixed name with no host or person in it, since metrics are labelled by it."""
+
+    def __init__(self, message: str, *, rule: str = "policy", quote: str = "") -> None:
+        super().__init__(message, quote=quote)
+        self.rule = rule
 
 
 class Unreadable(SearchwellError):

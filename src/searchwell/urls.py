@@ -80,11 +80,15 @@ def parse(text: str) -> Url:
     if parts is None:
         raise Refused(
             "Only http/https URLs are supported (only http/https URLs are permitted). "
-            "Pass the page's web address."
+            "Pass the page's web address.",
+            rule="scheme",
         )
     scheme, credentials, host, port, path, query, route = parts.groups("")
     if credentials:
-        raise Refused("The URL holds a user name or password. Pass it without the part before @.")
+        raise Refused(
+            "The URL holds a user name or password. Pass it without the part before @.",
+            rule="credentials",
+        )
     usual_port = 443 if scheme == "https" else 80
     name = host.strip("[]").rstrip(".")
     return Url(parts[0], scheme, name, int(port or usual_port), path, query, route)

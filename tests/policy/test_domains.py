@@ -23,7 +23,29 @@ async def test_shipped_rules_block_and_boost(agent, searxng):
     offer(searxng, "a.example", "uk.pinterest.com", "reddit.com/r/homelabs", "reddit.com/r/homelab")
     assert await listed(agent) == ["a.example", "reddit.com/r/homelabs", "reddit.com/r/homelab"]
     assert (await listed(agent, domain_profile="homelab"))[0] == "reddit.com/r/homelab"
-    assert "Known: homelab, dev" in await agent.call("search", query="x", domain_profile="lab")
+
+
+async def test_a_misspelt_profile_is_named_and_nothing_is_sent(agent, searxng, site):
+    assert "Known: homelab, dev" in await agent.error("search", query="x", domain_profile="lab")
+    assert "Known: homelab" in await agent.error("fetch_url", url=site.url, domain_profile="lab")
+    assert not searxng.requests + site.requests
+
+
+async def test_the_schema_lists_the_profiles_that_exist(connect, tmp_path):
+    async def offered():
+        tools = (await agent.client.list_tools()).tools
+        return tools[0].input_schema["properties"].get("domain_profile")
+
+    (rules := tmp_path / "domains.json").write_text('{"profiles": {"work": {}, "law": {}}}')
+    async with connect(DOMAINS_FILE=rules) as agent:
+        assert (await offered())["description"] == "work or law"
+        rules.write_text("{}")
+        assert await offered() is None
+
+
+def test_a_key_that_stands_twice_is_named():
+    with pytest.raises(ValueError, match="'block' stands twice"):
+        parse_rules(b'{"block": ["a.example"], "_c": 1, "_c": 2, "block": ["b.example"]}')
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class Finding:
 
 
 async def examine(settings: Settings) -> list[Finding]:
-    redact = Redactor(settings.secrets()).text
+    redact = Redactor.of(settings).text
 
     async def run(name: str, check: Check) -> Finding:
         try:

@@ -39,7 +39,7 @@ def configured(overrides: Mapping[str, Any] | None = None) -> Settings:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with reported():
         settings = load(os.environ).model_copy(update=overrides)
-    logs.configure(settings.log_level, settings.log_format, Redactor(settings.secrets()))
+    logs.configure(settings.log_level, settings.log_format, Redactor.of(settings))
     return settings
 
 

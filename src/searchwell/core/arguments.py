@@ -17,7 +17,7 @@ from pydantic import (
 from searchwell import urls
 from searchwell.document import Document
 from searchwell.errors import BadArgument
-from searchwell.policy.domains import Pattern
+from searchwell.policy.patterns import Pattern
 from searchwell.text import one_line
 
 MAX_QUERY_CHARS = 2000

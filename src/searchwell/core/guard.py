@@ -15,11 +15,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
+from searchwell import scheduler
 from searchwell.call import Call, Meter, acting_for
+from searchwell.core import addresses
 from searchwell.core.arguments import Arguments
 from searchwell.core.capacity import Capacity
 from searchwell.document import Document, Image
 from searchwell.errors import BadArgument, SearchwellError, Unavailable
+from searchwell.policy.access import Access, check_method, check_tool
+from searchwell.policy.provenance import Provenance
 from searchwell.policy.secrets import SecretScreen
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import Event, Telemetry
@@ -69,7 +73,12 @@ class Guard:
         self.meter: Meter | None = None  # set by a face that limits its callers' rate
         self._telemetry, self._seconds = telemetry, settings.tool_timeout_seconds
         self._secrets = SecretScreen(settings.secret_guard, telemetry.redactor)
-        self._responding: ContextVar[Call | None] = ContextVar("responding", default=None)
+        self.access = Access(settings.access_file)
+        mode, trusted = settings.fetch_url_provenance, settings.fetch_provenance_trusted_hosts
+        self._provenance = None if mode == "off" else Provenance(mode, trusted)
+        self._responding: ContextVar[tuple[Call, str] | None] = ContextVar(
+            "responding", default=None
+        )
 
     async def run(
         self,
@@ -81,18 +90,18 @@ class Guard:
     ) -> T:
         """`seconds` may give a deadline in place of TOOL_TIMEOUT_SECONDS."""
 
-        async def guarded(call: Call) -> T:
+        async def guarded(call: Call, asked_as: str) -> T:
             with self._explaining(call):
                 arguments = self._cleared(call, operation, given)
+                check_method(call.grant, operation.name, asked_as=asked_as)
                 with self.capacity.admit(call.identity):
-                    return await _in_time(
-                        call, seconds(arguments) or self._seconds, work(arguments)
-                    )
+                    allowed = seconds(arguments) or self._seconds
+                    return await _in_time(call, allowed, self._vouched(call, arguments, work))
 
-        if call := self._responding.get():
-            return await guarded(call)
+        if responding := self._responding.get():
+            return await guarded(*responding)
         with self._recording(call := Call("library"), operation, given):
-            return await guarded(call)
+            return await guarded(call, "")
 
     async def respond(
         self,
@@ -104,11 +113,12 @@ class Guard:
     ) -> Reply:
         """All that `answer` asks of `Searchwell` has one caller, deadline and record."""
         given = operation.arguments.canonical(given)
-        token = self._responding.set(call)
+        token = self._responding.set((call, operation.name))
         try:
             with self._recording(call, operation, given) as event:
                 try:
                     with self._explaining(call):
+                        check_tool(call.grant, operation.name)
                         reply = await answer(self._cleared(call, operation, given))
                 except SearchwellError as error:
                     reply = Reply(explain(error), error=error)
@@ -120,11 +130,21 @@ class Guard:
             self._responding.reset(token)
         return reply
 
+    async def _vouched(self, call: Call, arguments: A, work: Callable[[A], Awaitable[T]]) -> T:
+        if self._provenance is None:
+            return await work(arguments)
+        for address in addresses.asked_for(arguments.chosen()):
+            self._provenance.check(call.identity, address)
+        result = await work(arguments)
+        keys = await scheduler.compute(self._provenance.keys, addresses.shown_by(result))
+        self._provenance.show(call.identity, keys)
+        return result
+
     @contextmanager
     def _recording(
         self, call: Call, operation: Operation[A], given: Mapping[str, Any]
     ) -> Iterator[Event]:
-        call.meter = self.meter
+        call.meter, call.grant = self.meter, self.access.grant(call.identity, call.groups)
         # What is too large to scan for secrets cannot be recorded.
         arguments = _as_json(given) if _fits(given) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import Context
@@ -11,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from searchwell.call import current_call
 from searchwell.document import Document
 from searchwell.errors import BadSetting, Refused, SearchwellError
 from searchwell.extract.extractor import Extractor
@@ -43,8 +45,8 @@ class Library:
         self._refreshed = asyncio.Event()
         self._watcher: asyncio.Task[None] | None = None
         self._rest_seconds = MIN_REST_SECONDS
-        self._unread = 0
-        self._skipped: dict[str, str] = {}
+        self._unread: Counter[str] = Counter()  # by folder, as is the next
+        self._skipped: dict[str, dict[str, str]] = {}
         self._failure = ""
 
     async def refresh(self, progress: Progress | None = None) -> list[str]:
@@ -54,9 +56,9 @@ class Library:
             work = [(each, *file) for each in folders for file in (await each.survey()).items()]
             self._rest_seconds = max(MIN_REST_SECONDS, (time.monotonic() - began) * _REST_FACTOR)
             await self._read(work, progress or (lambda done, total: None))
-            self._skipped = {k: v for each in folders for k, v in (await each.skipped()).items()}
+            self._skipped = {name: await each.skipped() for name, each in self._folders.items()}
             self._refreshed.set()
-            return [f"{name}: {problem}" for name, problem in self._skipped.items()]
+            return [f"{k}: {v}" for files in self._skipped.values() for k, v in files.items()]
 
     def start(self) -> None:
         """Keep the indexes up to date from now on."""
@@ -74,7 +76,7 @@ class Library:
         # Scores from different indexes cannot be compared, so the folders take turns.
         ranked = [
             (rank, hit, folder)
-            for folder in (self._folders.values() if wanted else ())
+            for folder in (self._granted().values() if wanted else ())
             for rank, hit in enumerate(await folder.index.search(wanted, since, end))
         ]
         ranked.sort(key=lambda entry: (entry[0], entry[1].score))
@@ -87,13 +89,22 @@ class Library:
         address = address.strip().partition("#")[0]
         with suppress(UnicodeError):
             name, _, path = os.fsdecode(unquote_to_bytes(address[len(SCHEME) :])).partition("/")
-            folder = self._folders.get(name) if address.lower().startswith(SCHEME) else None
+            folder = self._granted().get(name) if address.lower().startswith(SCHEME) else None
             if folder and (document := await folder.open(path)):
                 return document
+        # The same words whether the file is missing or withheld.
+        grant = current_call().grant
+        rule = "local" if grant.local is None else "access.local"
+        under = "" if grant.local is None else f" that you may read (rule {rule}, {grant.holder})"
         raise Refused(
-            "No indexed file has this address. Search the local category, and use the "
-            f"{SCHEME} address of a result."
+            f"No indexed file{under} has this address. Search the local category, and use the "
+            f"{SCHEME} address of a result.",
+            rule=rule,
         )
+
+    def _granted(self) -> dict[str, Folder]:
+        grant = current_call().grant
+        return {name: folder for name, folder in self._folders.items() if grant.has_local(name)}
 
     async def aclose(self) -> None:
         if self._watcher:
@@ -103,14 +114,14 @@ class Library:
             await folder.index.aclose()
 
     async def _read(self, work: list[tuple[Folder, str, str]], progress: Progress) -> None:
-        total = self._unread = len(work)
+        total, self._unread = len(work), Counter(folder.name for folder, _, _ in work)
 
         async def read_some() -> None:
             while work:
                 folder, path, stamp = work.pop()
                 await folder.read(path, stamp)
-                self._unread -= 1
-                progress(total - self._unread, total)
+                self._unread[folder.name] -= 1
+                progress(total - self._unread.total(), total)
 
         if work:
             progress(0, total)
@@ -142,13 +153,16 @@ class Library:
                 await self._refreshed.wait()
 
     def _notes(self) -> list[str]:
-        notes = []
-        if self._failure:
-            notes.append(f"Results may be out of date, because indexing failed. {self._failure}")
-        elif not self._refreshed.is_set() or self._unread:
-            left = f" ({counted(self._unread, 'file')} to go)" if self._unread else ""
+        """These tell nothing of a folder that the caller may not read."""
+        granted, notes = self._granted(), []
+        unread = sum(self._unread[name] for name in granted)
+        if granted and self._failure:
+            why = f" {self._failure}" if len(granted) == len(self._folders) else ""
+            notes.append(f"Results may be out of date, because indexing failed.{why}")
+        elif unread or (granted and not self._refreshed.is_set()):
+            left = f" ({counted(unread, 'file')} to go)" if unread else ""
             notes.append(f"Indexing is still under way{left}: search again for full results.")
-        if skipped := list(self._skipped):
+        if skipped := [file for name in granted for file in self._skipped.get(name, ())]:
             names = ", ".join(skipped[:_MAX_NAMED]) + (", …" if skipped[_MAX_NAMED:] else "")
             notes.append(f"{counted(len(skipped), 'file')} could not be indexed: {names}")
         return notes

@@ -80,5 +80,6 @@ def _refusal(kind: str) -> Refused:
     )
     return Refused(
         "Internal/private addresses are not allowed: "
-        f"URL resolves to a non-public address ({kind}). {fix}"
+        f"URL resolves to a non-public address ({kind}). {fix}",
+        rule="address",
     )

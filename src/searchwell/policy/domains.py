@@ -1,56 +1,26 @@
 """Domain rules: which sites are blocked, boosted or fetched in a special way."""
 
-import json
-from collections.abc import Iterable
-from functools import cached_property
+import hashlib
+from copy import copy
+from functools import cached_property, partial
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import unquote
+from weakref import WeakKeyDictionary
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from searchwell import urls
+from searchwell.call import current_call
+from searchwell.errors import BadArgument, Refused
+from searchwell.grant import UNLIMITED, Grant
+from searchwell.policy.files import parse_file
+from searchwell.policy.patterns import Patterns, normal_pattern
 from searchwell.urls import Url
 from searchwell.watch import WatchedFile
 
+KIWIX_HOST = "kiwix.alt"  # where the operator's Kiwix books have their addresses
 
-def normal_pattern(text: str) -> str:
-    """`host` or `host/path`, from a pattern, a wildcard or a pasted URL."""
-    url = urls.try_parse(urls.as_typed(text.strip().removeprefix("site:").lstrip("*.")))
-    if url is None or "*" in url.host:
-        raise ValueError(f"{text[:80]!r} is not a domain; write it like example.org or a.org/docs")
-    host = f"[{url.host}]" if ":" in url.host else url.site
-    return host + url.path.rstrip("/")
-
-
-Pattern = Annotated[str, AfterValidator(normal_pattern)]
-
-
-class Patterns:
-    """Matches a host and its subdomains on label boundaries, and paths on segment boundaries."""
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._paths: dict[str, list[str]] = {}
-        for pattern in patterns:
-            host, _, path = pattern.partition("/")
-            prefix = _comparable(f"/{path}") if path else "/"
-            self._paths.setdefault(host.strip("[]"), []).append(prefix)
-
-    def __bool__(self) -> bool:
-        return bool(self._paths)
-
-    def __contains__(self, url: Url) -> bool:
-        host = url.host if self._paths else ""
-        while host:
-            if host in self._paths and _comparable(url.path).startswith(tuple(self._paths[host])):
-                return True
-            host = host.partition(".")[2]
-        return False
-
-
-def _comparable(path: str) -> str:
-    return unquote(path).lower() + "/"
+Pattern = Annotated[str, AfterValidator(partial(normal_pattern, keep_port=False))]
 
 
 class _Lists(BaseModel):
@@ -68,14 +38,68 @@ class _RulesFile(_Lists):
 
 
 class Rules:
-    """The base lists, with one domain profile's lists added."""
+    """The base lists, with one domain profile's lists and one caller's access rules added."""
 
     def __init__(self, file: _RulesFile, extra: _Lists) -> None:
-        self.block = Patterns(file.block + extra.block)
+        self._block = Patterns(file.block + extra.block)
         self.boost = Patterns(file.boost + extra.boost)
         self.llms_txt = Patterns(file.llms_txt)
         self.adblock_skip = Patterns(file.adblock_skip)
         self._tier_skip = [(Patterns([key]), tiers) for key, tiers in file.tier_skip.items()]
+        self.scope = ""  # equal for callers whom the access rules let see the same sites
+        self._holder, self._has_kiwix = "", True
+        self._allowed: Patterns | None = None
+        self._denied = Patterns(())
+        self._granted: WeakKeyDictionary[Grant, Rules] = WeakKeyDictionary()
+
+    def under(self, grant: Grant) -> "Rules":
+        if grant is UNLIMITED:
+            return self
+        if grant not in self._granted:
+            self._granted[grant] = rules = copy(self)
+            rules._holder, rules._has_kiwix = grant.holder, grant.has_local("kiwix")
+            rules._denied = Patterns(grant.block)
+            if grant.allow is not None:
+                books = [KIWIX_HOST] if "kiwix" in (grant.local or ()) else []
+                rules._allowed = Patterns([*grant.allow, *books])
+            if grant.block or grant.allow is not None:
+                rules.scope = hashlib.sha256(repr((grant.allow, grant.block)).encode()).hexdigest()
+        return self._granted[grant]
+
+    def permits(self, url: Url) -> bool:
+        return self._broken_by(url) is None
+
+    def check(self, url: Url, *, site_only: bool = False) -> None:
+        """With `site_only`, the path is not known, and any allowed part of the site will do."""
+        rule = self._broken_by(url)
+        if rule == "domains.block":
+            raise Refused(
+                "Domain is blocked by domain filter configuration. Use another source.", rule=rule
+            )
+        if (
+            rule == "access.allow"
+            and site_only
+            and self._allowed
+            and self._allowed.name_site_of(url)
+        ):
+            return
+        if rule:
+            raise Refused(
+                f"The access rules do not let you read this address (rule {rule}, {self._holder}). "
+                "Use another source, or ask the operator.",
+                rule=rule,
+            )
+
+    def _broken_by(self, url: Url) -> str | None:
+        if url in self._denied:
+            return "access.block"
+        if url in self._block:
+            return "domains.block"
+        if url.host == KIWIX_HOST and not self._has_kiwix:
+            return "access.local"
+        if self._allowed is not None and not self._allowed.cover(url):
+            return "access.allow"
+        return None
 
     def skipped_tiers(self, url: Url) -> set[str]:
         return {tier for pattern, tiers in self._tier_skip if url in pattern for tier in tiers}
@@ -83,30 +107,9 @@ class Rules:
 
 def parse_rules(data: bytes) -> dict[str, Rules]:
     """Rules by lower-case profile name; the base lists are under the empty name."""
-    try:
-        content = json.loads(data, object_hook=_without_comments)
-    except json.JSONDecodeError as error:
-        line = "".join(error.doc.split("\n")[error.lineno - 1 : error.lineno]).strip()
-        raise ValueError(
-            f"line {error.lineno} is {line[:60]!r}: {error.msg}. Write plain JSON, with no "
-            "comments, code fence or comma before a closing bracket; {} means no rules."
-        ) from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    try:
-        file = _RulesFile.model_validate(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the top level"
-        keys = ", ".join(_RulesFile.model_fields)
-        raise ValueError(f"{where}: {first['msg']}. The keys are {keys}.") from None
+    file = parse_file(data, _RulesFile, f"The keys are {', '.join(_RulesFile.model_fields)}.")
     profiles = {name.lower(): Rules(file, lists) for name, lists in file.profiles.items()}
     return {**profiles, "": Rules(file, _Lists())}
-
-
-def _without_comments(members: dict[str, object]) -> dict[str, object]:
-    # JSON has no comments, so people write keys such as "_comment" and "$schema".
-    return {key: value for key, value in members.items() if not key.startswith(("_", "$", "//"))}
 
 
 class Domains:
@@ -130,6 +133,11 @@ class Domains:
         return [name for name in self._current() if name]
 
     def rules(self, profile: str | None = None) -> Rules:
-        """An unknown profile gets the base lists."""
-        current = self._current()
-        return current.get((profile or "").lower(), current[""])
+        """For the current caller. A misspelt profile is an error, or its blocks would be lost."""
+        rules = self._current().get((profile or "").strip().lower())
+        if rules is None:
+            known = f"Known: {', '.join(self.profiles()) or 'none'}."
+            raise BadArgument(
+                f"Unknown domain_profile. {known} Pass one of those, or leave it out."
+            )
+        return rules.under(current_call().grant)

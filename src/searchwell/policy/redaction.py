@@ -5,14 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote_plus
 
-from searchwell.policy import credentials
+from searchwell.policy import credentials, personal
 from searchwell.policy.credentials import Secret
+from searchwell.settings import Settings
 from searchwell.urls import mask_credentials
 
 MASK = "[redacted]"
 _OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
 _BROKEN_WORD = re.compile(r"[^ &?#]+")
+# These must be sent for the URL to work, and let anyone who reads a log use it too.
+_SIGNATURE = re.compile(
+    r"((?:[?&#;]|%3F|%26)(?:[\w.-]{0,40}(?:signature|credential|tokens?|secret|password|api_?key"
+    r"|accesskeyid|tempauth)|sig|jwt|key|auth|hmac|code|api-key|rlkey)_{0,2}(?:=|%3D))[^\s&#\"<>]+",
+    re.IGNORECASE,
+)
 _PIECE = re.compile(r"[^\s&?#/]+")
 # A token may hold any character, so it is looked for between wider and narrower delimiters.
 _LONG_WORDS = [
@@ -22,12 +29,18 @@ _LONG_WORDS = [
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], finders: Iterable[personal.Finder] = ()) -> None:
+        self._finders = [credentials.find, *finders]
         own = {secret for secret in secrets if len(secret) >= _SHORTEST}
         # Refusing a query for a password like "searxng" would break searches and give it away.
         self._words = {secret for secret in own if secret.isalpha() and len(secret) < 12}
         self._own = [re.compile(re.escape(secret)) for secret in own - self._words]
         self._recognisers: list[Callable[[str], bool]] = []
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Redactor":
+        more = personal.finders(settings.secret_guard_extra, settings.secret_guard_patterns)
+        return cls(settings.secrets(), more)
 
     def also_secret(self, recognises: Callable[[str], bool]) -> None:
         """For secrets kept only as digests. It is asked about words of 32 characters or more."""
@@ -47,7 +60,8 @@ class Redactor:
         return sorted(found)
 
     def _find(self, text: str) -> Iterator[Secret]:
-        yield from credentials.find(text)
+        for finder in self._finders:
+            yield from finder(text)
         for pattern in self._own:
             yield from (Secret(*match.span(), _OWN) for match in pattern.finditer(text))
         for recognises in self._recognisers if len(text) >= 32 else ():
@@ -58,6 +72,8 @@ class Redactor:
         if len(text) < _SHORTEST:
             return text
         text = mask_credentials(masked(text, self.find(text)))
+        if "=" in text or "%3" in text:
+            text = _SIGNATURE.sub(rf"\1{MASK}", text)
         for word in self._words:
             text = text.replace(word, MASK)
         return text

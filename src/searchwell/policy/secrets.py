@@ -32,6 +32,7 @@ class SecretScreen:
         if kinds and self.mode == "block":
             raise Refused(
                 f"The arguments hold what looks like {' and '.join(kinds)}, so nothing was sent. "
-                "Take it out and call again."
+                "Take it out and call again.",
+                rule="secret",
             )
         return clean, list(kinds)

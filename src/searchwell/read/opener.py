@@ -23,7 +23,7 @@ class Opener:
         if not address.lower().startswith(SCHEME):
             return await self._web.read(address, **options)
         if self._library is None:
-            raise Refused("This server has no LOCAL_SOURCES. Pass a web address.")
+            raise Refused("This server has no LOCAL_SOURCES. Pass a web address.", rule="local")
         return await self._library.open(address)
 
     async def read_file(self, path: Path) -> Document:

@@ -123,5 +123,6 @@ class Reader:
 
 
 def _key(request: Request) -> str:
-    # A process that may read internal hosts shares no entries with one that may not.
-    return f"{request.policy!r} {request.url} {request.for_summary}"
+    # A process that may read internal hosts shares no entries with one that may not, and nor does
+    # a caller who is held to some sites: a rendered page can hold text from others.
+    return f"{request.policy!r} {request.rules.scope} {request.url} {request.for_summary}"

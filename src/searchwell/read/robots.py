@@ -65,6 +65,7 @@ class Robots:
                 f"robots.txt disallows fetch: {asked} (the site asks automated readers to stay "
                 "away). Use another source.",
                 quote="" if url == asked else f"It redirects to {url}",
+                rule="robots",
             )
 
     async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":

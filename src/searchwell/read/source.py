@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from searchwell.document import Document
-from searchwell.errors import Refused
 from searchwell.models import Payload
 from searchwell.net.cookies import Jar
 from searchwell.policy.addresses import Policy
@@ -25,11 +24,10 @@ class Request:
     asked: Url | None = None  # what the caller wrote, when a meta refresh has led elsewhere
     cookies: Jar = field(default_factory=Jar)
 
-    def check(self, url: Url) -> None:
+    def check(self, url: Url, *, site_only: bool = False) -> None:
         """Refuse, from its text alone, this URL or one that it led to."""
         self.policy.check_name(url.host)
-        if url in self.rules.block:
-            raise Refused("Domain is blocked by domain filter configuration. Use another source.")
+        self.rules.check(url, site_only=site_only)
 
     async def check_hop(self, url: Url) -> None:
         """`check`, for `Egress.get` to await before it follows a redirect."""

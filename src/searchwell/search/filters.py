@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 
 from searchwell import urls
 from searchwell.models import Result, TimeRange
-from searchwell.policy.domains import Patterns
+from searchwell.policy.patterns import Patterns
 
 _DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 

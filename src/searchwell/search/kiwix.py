@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
+from searchwell.call import current_call
 from searchwell.models import Findings, Query, Result
 from searchwell.search.base import MAX_SNIPPET_CHARS
 from searchwell.services.kiwix import MAX_HITS, Book, Hit, Library
@@ -28,6 +29,8 @@ class KiwixSearch:
         return self._library.service.url
 
     async def search(self, query: Query) -> Findings:
+        if not current_call().grant.has_local("kiwix"):
+            return Findings()
         end = query.page * _PAGE
         if end > MAX_HITS:
             return Findings(notes=(f"Kiwix gives only its first {MAX_HITS // _PAGE} pages.",))

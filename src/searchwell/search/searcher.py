@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from searchwell import urls
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
-from searchwell.policy.domains import Domains, Patterns
+from searchwell.policy.domains import Domains
+from searchwell.policy.patterns import Patterns
 from searchwell.rank.ranker import Ranker
 from searchwell.search import filters
 from searchwell.search.backends import Backends
@@ -62,9 +63,9 @@ class Searcher:
             time_range=query.time_range,
             num_results=request.count,
         ) as event:
+            boost = self._domains.rules(request.domain_profile).boost
             found = await (self._find_widely(query) if expand else self._find(query))
             found = self._filtered(found, request)
-            boost = self._domains.rules(request.domain_profile).boost
             results, reranked = await self._ranker.order(
                 query.text,
                 found.results,
@@ -110,22 +111,19 @@ class Searcher:
 
     def _filtered(self, found: Findings, request: SearchRequest) -> Findings:
         """Applied after the cache, so that a changed rule counts at once."""
-        block = self._domains.rules(request.domain_profile).block
+        rules = self._domains.rules(request.domain_profile)
         include, exclude = Patterns(request.query.sites), Patterns(request.exclude)
 
         def allowed(result: Result) -> bool:
             if (url := urls.try_parse(result.url)) is None:
                 return not include
-            return url not in block and url not in exclude and (not include or url in include)
+            return rules.permits(url) and url not in exclude and (not include or url in include)
 
         results, notes = tuple(filter(allowed, found.results)), list(found.notes)
         if len(results) < request.count and (removed := len(found.results) - len(results)):
             notes.append(f"Domain filters removed {counted(removed, 'result')}.")
         if found.failed_engines:
             notes.append(f"Some engines failed: {found.failed_engines}.")
-        profile, known = request.domain_profile, self._domains.profiles()
-        if profile and profile.lower() not in known:
-            notes.append(f"Unknown domain_profile, ignored. Known: {', '.join(known) or 'none'}.")
         return Findings(results, tuple(filter(allowed, found.answers)), tuple(notes))
 
 

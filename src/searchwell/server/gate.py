@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from starlette.requests import Request
 
+from searchwell.call import Call
 from searchwell.errors import Refused, Unavailable
 from searchwell.policy.redaction import Redactor
 from searchwell.server.ratelimit import RateLimit
 from searchwell.server.replies import Refusal
-from searchwell.server.tokens import Tokens
+from searchwell.server.tokens import Caller, Tokens
 from searchwell.telemetry.prometheus import Metrics
 from searchwell.text import one_line
 
@@ -36,13 +37,14 @@ class Gate:
         """Sets `request.state.identity`, or raises a Refusal."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token.strip(" \t") if scheme.lower() == "bearer" else ""
-        identity, reason = "", ""
+        caller, reason = Caller(), ""
         try:
-            identity = await self._identity(token.encode("latin-1"))
+            caller = await self._caller(token.encode("latin-1"))
         except Refused as error:
             reason = error.in_full()
         except Unavailable as error:
             raise Refusal(503, str(error), {"Retry-After": "5"}) from None
+        identity = caller.identity
         if limited and (wait := await self._limit.wait(identity, _remote(request))):
             seconds = math.ceil(wait)
             self._metrics.rate_limited()
@@ -51,24 +53,32 @@ class Gate:
         if not identity:
             self._warn("unauthorized request", request, reason=reason)
             raise Refusal(
-                401, "unauthorized", {"WWW-Authenticate": self._challenge(request, token)}
+                401,
+                "unauthorized",
+                {"WWW-Authenticate": self._challenge(request, token and "invalid_token")},
             )
-        request.state.identity = identity
+        if not caller.has_scopes:
+            self._warn("insufficient scope", request, identity=identity)
+            challenge = self._challenge(request, "insufficient_scope")
+            raise Refusal(403, "insufficient scope", {"WWW-Authenticate": challenge})
+        request.state.identity, request.state.groups = identity, caller.groups
 
-    async def _identity(self, token: bytes) -> str:
+    async def _caller(self, token: bytes) -> Caller:
         # Asked even with no token, so that the log can mask one that was just added to the file.
         if identity := self._tokens.identity(token):
-            return identity
+            return Caller(identity)
         if not token:
             raise Refused("no bearer token")
         if self._oauth:
-            return await self._oauth.identity(token)
+            return await self._oauth.caller(token)
         raise Refused("unknown token")
 
-    def _challenge(self, request: Request, token: str) -> str:
+    def _challenge(self, request: Request, error: str) -> str:
         challenge = 'Bearer realm="mcp"'
         if self._oauth:
-            challenge += ', error="invalid_token"' if token else ""
+            challenge += f', error="{error}"' if error else ""
+            if scopes := " ".join(self._oauth.scopes):
+                challenge += f', scope="{scopes}"'
             challenge += f', resource_metadata="{self._oauth.metadata_url(request)}"'
         return challenge
 
@@ -76,6 +86,11 @@ class Gate:
         path = one_line(self._redactor.text(request.scope["path"]), 200)
         about = {"method": request.method, "path": path, "remote": _remote(request)}
         log.warning(message, extra=about | fields)
+
+
+def call_of(request: Request, session_id: str = "") -> Call:
+    """A new call by the caller whom the gate admitted."""
+    return Call(request.state.identity, session_id, request.state.groups)
 
 
 def _remote(request: Request) -> str:

@@ -15,7 +15,7 @@ from searchwell.core.parts import Runtime
 from searchwell.errors import SearchwellError
 from searchwell.server import browsers, listener
 from searchwell.server.apis import openwebui
-from searchwell.server.gate import Gate
+from searchwell.server.gate import Gate, call_of
 from searchwell.server.health import Health
 from searchwell.server.protocol import Context, mcp_server
 from searchwell.server.ratelimit import RateLimit
@@ -79,7 +79,7 @@ async def serve_http(web: Searchwell) -> None:
 
 def _caller(context: Context) -> Call:
     assert context.request is not None
-    return Call(context.request.state.identity, context.request.state.session_id)
+    return call_of(context.request, context.request.state.session_id)
 
 
 def _oauth(settings: Settings) -> "OAuth | None":
@@ -87,9 +87,7 @@ def _oauth(settings: Settings) -> "OAuth | None":
         return None
     from searchwell.server.oauth import OAuth
 
-    return OAuth(
-        settings.mcp_oauth_issuer, settings.mcp_oauth_audience, settings.mcp_oauth_identity_claim
-    )
+    return OAuth(settings.mcp_oauth_issuer, settings.mcp_oauth_audience, settings)
 
 
 def _operations(runtime: Runtime, metrics: Metrics) -> dict[str, Route]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence, Set
 from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -16,6 +17,8 @@ from searchwell import urls
 from searchwell.errors import Refused, Unavailable
 from searchwell.net.service import Service
 from searchwell.server.replies import json_reply
+from searchwell.server.tokens import Caller
+from searchwell.settings import Settings
 from searchwell.text import counted
 
 M = TypeVar("M", bound=BaseModel)
@@ -43,13 +46,15 @@ class _KeySet(BaseModel):
 class OAuth:
     PATH = "/.well-known/oauth-protected-resource"
 
-    def __init__(self, issuer: str, audience: str, claim: str) -> None:
-        self._issuer, self._audience, self._claim = issuer, audience, claim
+    def __init__(self, issuer: str, audience: str, settings: Settings) -> None:
+        self._issuer, self._audience, self.scopes = issuer, audience, settings.mcp_oauth_scopes
+        self._claim = settings.mcp_oauth_identity_claim
+        self._groups_claim = settings.mcp_oauth_groups_claim
         self._keys: list[jwt.PyJWK] = []
         self._asking = asyncio.Lock()
         self._quiet_until = 0.0
 
-    async def identity(self, token: bytes) -> str:
+    async def caller(self, token: bytes) -> Caller:
         """Raises Refused for a bad token, and Unavailable when there are no keys to judge it by."""
         claims = self._claims(token)
         if claims is None:  # the issuer may have a new key
@@ -61,7 +66,12 @@ class OAuth:
             raise Refused("none of the issuer's keys signed the token")
         if not (name := claims.get(self._claim)) or not isinstance(name, str):
             raise Refused(f"the token has no {self._claim} claim (MCP_OAUTH_IDENTITY_CLAIM)")
-        return f"oauth:{name}"  # a static identity ends at its first colon, so none can equal this
+        held = {*_words(claims.get("scope")), *_words(claims.get("scp"))}
+        return Caller(
+            f"oauth:{name}",  # a static identity ends at its first colon, so none can equal this
+            _groups(claims, self._groups_claim) if self._groups_claim else (),
+            has_scopes=all(_is_held(scope, held) for scope in self.scopes),
+        )
 
     async def keep_fresh(self) -> None:
         """So that a withdrawn key stops working, and no call waits for a routine refresh."""
@@ -79,6 +89,7 @@ class OAuth:
                 "resource": resource,
                 "authorization_servers": [self._issuer],
                 "bearer_methods_supported": ["header"],
+                **({"scopes_supported": self.scopes} if self.scopes else {}),
             }
         )
 
@@ -135,10 +146,30 @@ class OAuth:
             log.warning("OAuth keys not refreshed", extra={"error": error.in_full()})
 
 
+def _words(claim: object) -> list[str]:
+    return claim.split() if isinstance(claim, str) else _texts(claim)
+
+
+def _texts(claim: object) -> list[str]:
+    return [item for item in (claim if isinstance(claim, list) else [claim]) if type(item) is str]
+
+
+def _is_held(scope: str, held: Set[str]) -> bool:
+    """Entra ID is asked for `api://app/read`, and writes `read`. It never writes offline_access."""
+    return scope in held or scope.rpartition("/")[2] in held or scope == "offline_access"
+
+
+def _groups(claims: dict[str, Any], name: str) -> list[str]:
+    value: object = claims
+    for step in [name] if name in claims else name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    return _texts(value)
+
+
 async def check_issuer(issuer: str) -> str:
     """What the issuer publishes, or an Unavailable that says what is wrong with it."""
     name, keys = await _discover(issuer)
-    return f"{name} publishes {counted(len(keys), 'signing key')}"
+    return f"{name} publishes {counted(len({key.key_id for key in keys}), 'signing key')}"
 
 
 async def _discover(issuer: str) -> tuple[str, list[jwt.PyJWK]]:
@@ -162,10 +193,16 @@ async def _discover(issuer: str) -> tuple[str, list[jwt.PyJWK]]:
     for key in published.keys:
         if key.get("use") != "enc":
             with suppress(Exception):  # a malformed key raises whatever its parser meets
-                keys.append(jwt.PyJWK(key))
+                keys += [jwt.PyJWK(key, algorithm) for algorithm in _algorithms_of(key)]
     if not keys:
         raise Unavailable("The OAuth issuer publishes no usable signing key.")
     return metadata.issuer, keys
+
+
+def _algorithms_of(key: dict[str, Any]) -> Sequence[str | None]:
+    """A curve implies its algorithm. An RSA key that names none may be used with any."""
+    is_open = key.get("kty") == "RSA" and not key.get("alg")
+    return [name for name in _ALGORITHMS if name[:2] in ("RS", "PS")] if is_open else [None]
 
 
 async def _get(shape: type[M], *places: str) -> M:

@@ -18,8 +18,9 @@ Context = ServerRequestContext[Any, Any]
 
 
 def mcp_server(name: str, toolbox: Toolbox, caller: Callable[[Context], Call]) -> Server[Any]:
-    async def list_tools(_: Context, __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(tool) for tool in toolbox.tools.values()])
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        listed = toolbox.listed(caller(context))
+        return types.ListToolsResult(tools=[_described(*each) for each in listed])
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
@@ -43,7 +44,7 @@ def mcp_server(name: str, toolbox: Toolbox, caller: Callable[[Context], Call]) -
     return server
 
 
-def _described(tool: Tool[Any]) -> types.Tool:
+def _described(tool: Tool[Any], schema: dict[str, Any]) -> types.Tool:
     hints = (
         types.ToolAnnotations(read_only_hint=False, idempotent_hint=True, open_world_hint=False)
         if tool.kind == "admin"
@@ -53,7 +54,7 @@ def _described(tool: Tool[Any]) -> types.Tool:
         name=tool.name,
         title=tool.title,
         description=tool.description,
-        input_schema=tool.schema,
+        input_schema=schema,
         annotations=hints,
     )
 

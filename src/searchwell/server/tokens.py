@@ -1,7 +1,9 @@
 """Who a static bearer token belongs to."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from searchwell.errors import BadSetting
 from searchwell.settings import Settings
@@ -10,6 +12,12 @@ from searchwell.text import counted
 from searchwell.watch import WatchedFile
 
 log = logging.getLogger(__name__)
+
+
+class Caller(NamedTuple):
+    identity: str = ""  # empty for a stranger
+    groups: Sequence[str] = ()
+    has_scopes: bool = True
 
 
 def _watched(path: Path) -> WatchedFile[TokenTable]:

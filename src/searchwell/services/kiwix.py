@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 from searchwell.errors import ServiceDown
 from searchwell.net.service import REST_SECONDS, Params, Service, ServiceReply
 from searchwell.net.wire import REDIRECTS
+from searchwell.policy.domains import KIWIX_HOST
 from searchwell.store.flights import Flights
 from searchwell.text import counted
 
 # Stands for the operator's server, whose own address is private. DNS never has `.alt` names.
-HOST = "kiwix.alt"
+HOST = KIWIX_HOST
 MAX_HITS = 140  # the server's largest page
 
 _TIMEOUT_SECONDS = 8

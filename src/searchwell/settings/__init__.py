@@ -15,6 +15,8 @@ from searchwell.settings.cascade import Cascade
 from searchwell.settings.extracting import Extracting
 from searchwell.settings.fetching import Fetching
 from searchwell.settings.general import General
+from searchwell.settings.guarding import Guarding
+from searchwell.settings.lacking import refuse_lacking
 from searchwell.settings.observing import Observing
 from searchwell.settings.profiles import PROFILES
 from searchwell.settings.ranking import Ranking
@@ -27,6 +29,7 @@ from searchwell.settings.tokens import TokenTable
 
 class Settings(
     General,
+    Guarding,
     Searching,
     Ranking,
     Summarising,
@@ -89,6 +92,7 @@ def _holds_secret(annotation: object) -> bool:
 
 def load(environ: Mapping[str, str], keywords: Mapping[str, object] | None = None) -> Settings:
     """`keywords` are laid over the environment, and both over the profile."""
+    refuse_lacking(environ, Settings.model_fields)
     stated: dict[str, Any] = {
         name: _trim(name, environ[name.upper()])
         for name in Settings.model_fields

@@ -23,9 +23,6 @@ class General(Group):
         25, "Every call ends within this time.", gt=0, allow_inf_nan=False
     )
     fence_enabled: bool = setting(True, "Sign outside text and mark it as untrusted.")
-    secret_guard: Annotated[Literal["block", "redact", "off"], Lower] = setting(
-        "block", "What happens to a call whose query or URL holds a token, key or password."
-    )
     log_level: Annotated[Literal["debug", "info", "warn", "warning", "error", "off"], Lower] = (
         setting("info", "The least severe line that is logged.", label="log level")
     )

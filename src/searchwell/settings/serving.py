@@ -38,6 +38,13 @@ def _host(text: str) -> str:
     return text.lower()
 
 
+def _scopes(given: str | list[str]) -> tuple[str, ...]:
+    scopes = (given if isinstance(given, str) else " ".join(given)).replace(",", " ").split()
+    if not all(re.fullmatch(r"[!#-\[\]-~]+", scope) for scope in scopes):
+        raise ValueError("write the scopes between spaces or commas, with no quotes")
+    return tuple(scopes)
+
+
 Duration = Annotated[timedelta, PlainValidator(_duration)]
 
 
@@ -62,6 +69,12 @@ class Serving(Group):
         None, "The `aud` that an access token must hold: usually this server's public URL."
     )
     mcp_oauth_identity_claim: str = setting("sub", "The claim that names the caller.")
+    mcp_oauth_groups_claim: str | None = setting(
+        None, "The claim that lists the caller's groups, such as `groups` or `realm_access.roles`."
+    )
+    mcp_oauth_scopes: Annotated[tuple[str, ...], PlainValidator(_scopes)] = setting(
+        (), "Scopes that clients are told to ask for, and that every access token must hold."
+    )
     mcp_allowed_origins: Csv[Annotated[str, AfterValidator(_origin)]] = setting(
         (), "Origins whose pages may call this server from a browser, or `*`."
     )
@@ -94,6 +107,8 @@ class Serving(Group):
     def _oauth_is_whole(self) -> Self:
         if bool(self.mcp_oauth_issuer) != bool(self.mcp_oauth_audience):
             raise ValueError("MCP_OAUTH_ISSUER and MCP_OAUTH_AUDIENCE go together: set both.")
+        if not self.mcp_oauth_issuer and (self.mcp_oauth_scopes or self.mcp_oauth_groups_claim):
+            raise ValueError("MCP_OAUTH_SCOPES and MCP_OAUTH_GROUPS_CLAIM need MCP_OAUTH_ISSUER.")
         return self
 
     @property

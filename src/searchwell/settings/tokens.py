@@ -11,6 +11,8 @@ _TOO_SHORT = f"a token needs {MIN_TOKEN_CHARS} characters; make one with `openss
 # Left by a Windows code page, or by a line appended in another encoding than the file's.
 _MISREAD = re.compile("[\0\ufeff\ufffd]")
 _LINE_END = re.compile(r"\r\n?|\n")  # `splitlines` would also end a comment at a form feed
+_QUOTES = "\"'`“”‘’"
+_SECOND_PAIR = re.compile(rf"[,;\s][^:]+:.{{{MIN_TOKEN_CHARS}}}|[,;]$")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -47,18 +49,26 @@ def token_file(data: bytes) -> TokenTable:
     return _table("line", (_COMMENT.sub("", line) for line in _LINE_END.split(text)))
 
 
+def _unquoted(text: str) -> str:
+    quoted = len(text) > 1 and text[0] in _QUOTES and text[-1] in _QUOTES
+    return text[1:-1].strip() if quoted else text
+
+
 def _table(unit: str, entries: Iterable[str]) -> TokenTable:
     identities, problems = {}, []
     for number, entry in enumerate(entries, 1):
         if not entry.strip():
             continue
         identity, colon, token = (part.strip() for part in entry.partition(":"))
+        identity, token = _unquoted(identity), _unquoted(token)
         if _MISREAD.search(entry):
             problems.append(f"{unit} {number}: it is in another encoding; save it all as UTF-8")
         elif not (identity and colon):
             problems.append(f"{unit} {number}: write identity:token")
         elif not (identity + token).isprintable():
             problems.append(f"{unit} {number}: it holds an invisible character; type it again")
+        elif _SECOND_PAIR.search(token) or any(mark in identity[0] + token[:1] for mark in _QUOTES):
+            problems.append(f"{unit} {number}: write one identity:token alone, with no quotes")
         elif len(token) < MIN_TOKEN_CHARS:
             problems.append(f"{unit} {number}: {_TOO_SHORT}")
         else:

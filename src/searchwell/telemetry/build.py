@@ -36,7 +36,7 @@ async def build_telemetry(
         sinks.append(NatsSink(publisher.send))
     if serving or settings.was_given("log_level"):  # a command prints its own outcome
         sinks.append(LogSink())
-    return Telemetry(sinks, Redactor(settings.secrets()))
+    return Telemetry(sinks, Redactor.of(settings))
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class QueryArguments(Arguments):
     language: Language | None = Field(None, description="Such as en or pt-BR")
     include_domains: DomainList = Field((), description="Only these sites")
     exclude_domains: DomainList = ()
-    domain_profile: str | None = Field(None, description="Site preferences: homelab or dev")
+    domain_profile: str | None = None
     expand: bool | None = Field(None, description="Also search rewrites")
 
     def filters(self) -> Filters:

@@ -11,6 +11,7 @@ from searchwell.errors import BadArgument, SearchwellError
 from searchwell.text import one_line, scrub
 from searchwell.tools.catalogue import offered
 from searchwell.tools.fence import Part, fence
+from searchwell.tools.tool import Tool
 
 
 class Toolbox:
@@ -19,6 +20,16 @@ class Toolbox:
         self.tools = {tool.name: tool for tool in offered(runtime)}
         self._web, self._guard = web, runtime.guard
         self._key = runtime.key if runtime.settings.fence_enabled else None
+
+    def listed(self, call: Call) -> list[tuple[Tool[Any], dict[str, Any]]]:
+        """The tools that this caller may use, with their schemas as the rules stand now."""
+        grant = self._guard.access.grant(call.identity, call.groups)
+        profiles = self._web.runtime.domains.profiles()
+        return [
+            (tool, _with_profiles(tool.schema, profiles))
+            for tool in self.tools.values()
+            if grant.has_tool(tool.name)
+        ]
 
     async def invoke(self, name: str, given: Mapping[str, Any], call: Call) -> Reply:
         tool = self.tools.get(name)
@@ -46,6 +57,13 @@ class Toolbox:
     def _explained(self, error: SearchwellError) -> str:
         quote = f"\n\n{self._sealed([Part(error.quote, '')])}" if error.quote else ""
         return f"{error}{quote}"
+
+
+def _with_profiles(schema: dict[str, Any], profiles: list[str]) -> dict[str, Any]:
+    properties = dict(schema["properties"])
+    if properties.pop("domain_profile", None) and profiles:
+        properties["domain_profile"] = {"type": "string", "description": " or ".join(profiles)}
+    return schema | {"properties": properties}
 
 
 def _noting(parts: Sequence[Part], what: str, names: list[str]) -> Sequence[Part]:

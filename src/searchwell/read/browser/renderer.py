@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 from playwright.async_api import Error
 
@@ -31,7 +32,7 @@ class Renderer:
         self._filters.update_soon()
         try:
             async with (
-                Proxy(self._egress, request.check) as proxy,
+                Proxy(self._egress, partial(request.check, site_only=True)) as proxy,
                 self._pool.context(proxy) as context,
                 asyncio.timeout(self._seconds),
             ):

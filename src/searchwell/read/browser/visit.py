@@ -134,7 +134,7 @@ class Visit:
 
     def _wanted(self, request: playwright.Request) -> bool:
         url, rules = urls.try_parse(request.url), self._request.rules
-        if url is None or url in rules.block or request.resource_type in _TEXTLESS:
+        if url is None or not rules.permits(url) or request.resource_type in _TEXTLESS:
             return False
         if self._is_main(request):
             return True
@@ -150,6 +150,14 @@ class Visit:
     def _began(self, request: playwright.Request) -> None:
         if request.resource_type in _BRINGS_TEXT:
             self._pending.add(request)
+        # Routes are not asked about a redirect, and the proxy sees no path inside a tunnel.
+        if request.redirected_from and (url := urls.try_parse(request.url)):
+            rules = self._request.rules
+            if request.resource_type in _BRINGS_TEXT and rules.scope and not self._failure:
+                try:
+                    rules.check(url)
+                except Refused as refusal:
+                    self._failure = refusal
         if self._is_main(request) and request.url.startswith("http") and not self._failure:
             self._pending = {request}  # the last document's requests may never be reported on
             try:

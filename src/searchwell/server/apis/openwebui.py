@@ -9,13 +9,13 @@ from typing import Annotated, Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from searchwell.call import Call
 from searchwell.core.arguments import Address, Arguments, Words, up_to
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
 from searchwell.errors import BadArgument, Busy, Refused, Unreadable
 from searchwell.read.views import Window
 from searchwell.server.apis.requests import json_body, while_connected
+from searchwell.server.gate import call_of
 from searchwell.server.replies import Refusal, json_reply
 from searchwell.server.routes import Route, endpoint
 from searchwell.text import scrub
@@ -61,7 +61,7 @@ async def _search(web: Searchwell, request: Request) -> Response:
         ]
         return Reply(json.dumps(rows), value=rows, facts=listing.facts(found))
 
-    call, given = Call(request.state.identity), await json_body(request)
+    call, given = call_of(request), await json_body(request)
     reply = await while_connected(request, web.runtime.guard.respond(call, _SEARCH, given, answer))
     if reply.error:
         return json_reply({"error": reply.text}, _STATUS.get(type(reply.error), 502))
@@ -82,8 +82,8 @@ async def _load(web: Searchwell, request: Request) -> Response:
     if not isinstance(urls, list) or len(urls) > MAX_URLS:
         raise Refusal(400, f"urls must be a list of at most {MAX_URLS} URLs")
     # Each URL is a call of its own, with its own deadline, outcome and audit record.
-    respond, identity = web.runtime.guard.respond, request.state.identity
-    reading = asyncio.gather(*(respond(Call(identity), _LOAD, {"url": u}, answer) for u in urls))
+    respond = web.runtime.guard.respond
+    reading = asyncio.gather(*(respond(call_of(request), _LOAD, {"url": u}, answer) for u in urls))
     return json_reply(list(map(_page, urls, await while_connected(request, reading))))
 
 

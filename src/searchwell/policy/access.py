@@ -1,0 +1,136 @@
+"""Access rules: which sites, folders and tools each group of callers may use."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+from searchwell.errors import Refused
+from searchwell.grant import UNLIMITED, Grant
+from searchwell.policy.files import parse_file
+from searchwell.policy.patterns import Pattern, normal_pattern
+from searchwell.watch import WatchedFile
+
+_READING = ("fetch_url", "searxng_read_url")
+# The file names MCP tools. Any other face gets a method of the core with a tool that does as much.
+_GRANTED_BY = {
+    "search": ("search", "searxng_web_search"),
+    "rerank": ("search", "searxng_web_search"),
+    "read": _READING,
+    "passages": _READING,
+    "find": _READING,
+    "research": ("search_and_fetch", "search_and_summarize"),
+    "search_site": ("search_site",),
+    "map": ("crawl_site",),
+    "crawl": ("crawl_site",),
+    "clear_cache": ("clear_cache",),
+}
+TOOLS = frozenset({"searxng_url_metadata"}.union(*_GRANTED_BY.values()))
+_KEYS = "The keys are default and groups; a group's are members, allow, block, local and tools."
+
+
+def _tool(name: str) -> str:
+    if name not in TOOLS:
+        raise ValueError(f"there is no tool {name[:80]!r}; use {', '.join(sorted(TOOLS))}")
+    return name
+
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Limits(BaseModel):
+    """A key that is left out stays None. One that is written must be a list."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    # To allow www.a.example must not allow the rest of a.example.
+    allow: list[Annotated[str, AfterValidator(partial(normal_pattern, keep_www=True))]] | None = (
+        None
+    )
+    block: list[Pattern] | None = None
+    local: list[_Name] | None = None
+    tools: list[Annotated[_Name, AfterValidator(_tool)]] | None = None
+
+
+class _Group(_Limits):
+    members: list[_Name] = []
+
+
+class _AccessFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    default: _Limits | None = None
+    groups: dict[str, _Group] = {}
+
+
+class AccessRules:
+    def __init__(self, data: bytes) -> None:
+        file = parse_file(data, _AccessFile, _KEYS)
+        self._default, self._groups = file.default or _Limits(), file.groups
+        self._groups_of: dict[str, set[str]] = {}
+        for name, group in file.groups.items():
+            for member in group.members:
+                self._groups_of.setdefault(member, set()).add(name)
+        self._grants: dict[frozenset[str], Grant] = {}
+
+    @property
+    def group_names(self) -> list[str]:
+        return list(self._groups)
+
+    def grant(self, identity: str, claimed: Iterable[str] = ()) -> Grant:
+        """`claimed` are the groups that the caller's token names."""
+        names = frozenset(self._groups.keys() & claimed | self._groups_of.get(identity, set()))
+        if names not in self._grants:
+            self._grants[names] = self._joined(sorted(names))
+        return self._grants[names]
+
+    def _joined(self, names: Sequence[str]) -> Grant:
+        groups: list[_Limits] = [self._groups[name] for name in names] or [self._default]
+
+        def lists(key: str) -> list[list[str] | None]:
+            usual = getattr(self._default, key)
+            return [usual if (own := getattr(group, key)) is None else own for group in groups]
+
+        allow = _union(lists("allow"))
+        return Grant(
+            holder=f"group {', '.join(names)}" if names else "default",
+            allow=None if allow is None else tuple(sorted(allow)),
+            block=tuple(sorted({site for sites in lists("block") for site in sites or ()})),
+            local=_union(lists("local")),
+            tools=_union(lists("tools")),
+        )
+
+
+def _union(lists: Sequence[list[str] | None]) -> frozenset[str] | None:
+    return None if None in lists else frozenset(item for each in lists for item in each or ())
+
+
+class Access:
+    """The rules in force, from ACCESS_FILE."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._file = WatchedFile("ACCESS_FILE", path, AccessRules) if path else None
+
+    def grant(self, identity: str, claimed: Iterable[str] = ()) -> Grant:
+        return self._file.current().grant(identity, claimed) if self._file else UNLIMITED
+
+
+def check_tool(grant: Grant, name: str) -> None:
+    if name in TOOLS and not grant.has_tool(name):
+        raise _no_tool(grant)
+
+
+def check_method(grant: Grant, method: str, *, asked_as: str) -> None:
+    """A tool that was granted may use any method. One that no tool grants is refused."""
+    if not grant.has_tool(asked_as, *_GRANTED_BY.get(method, ())):
+        raise _no_tool(grant)
+
+
+def _no_tool(grant: Grant) -> Refused:
+    return Refused(
+        f"The access rules do not let you do this (rule access.tools, {grant.holder}). "
+        f"You may use: {', '.join(sorted(grant.tools or ())) or 'nothing'}.",
+        rule="access.tools",
+    )

@@ -1,0 +1,36 @@
+"""Reads a JSON file of rules, and names the place of any fault."""
+
+import json
+from collections import Counter
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def parse_file(data: bytes, shape: type[M], keys: str) -> M:
+    """`keys` is the advice for a file of the wrong shape."""
+    try:
+        return shape.model_validate(json.loads(data, object_pairs_hook=_members))
+    except json.JSONDecodeError as error:
+        line = "".join(error.doc.split("\n")[error.lineno - 1 : error.lineno]).strip()
+        raise ValueError(
+            f"line {error.lineno} is {line[:60]!r}: {error.msg}. Write plain JSON, with no "
+            "comments, code fence or comma before a closing bracket; {} means no rules."
+        ) from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the top level"
+        raise ValueError(f"{where}: {first['msg'].removeprefix('Value error, ')}. {keys}") from None
+
+
+def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    # JSON has no comments, so people write keys such as "_comment" and "$schema".
+    pairs = [pair for pair in pairs if not pair[0].startswith(("_", "$", "//"))]
+    for key, count in Counter(key.lower() for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {key!r} stands twice in one object. Join the two.")
+    return dict(pairs)

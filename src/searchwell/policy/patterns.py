@@ -1,0 +1,76 @@
+"""Site patterns: a host with its subdomains, and optionally a port and a path."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Annotated
+from urllib.parse import unquote
+
+from pydantic import AfterValidator
+
+from searchwell import urls
+from searchwell.urls import Url
+
+_PATH_PARAMETERS = re.compile(r";[^/]*")
+
+
+def normal_pattern(text: str, *, keep_www: bool = False, keep_port: bool = True) -> str:
+    """`host[:port][/path]`, from a pattern, a wildcard or a pasted URL."""
+    url = urls.try_parse(urls.as_typed(text.strip().removeprefix("site:").lstrip("*.")))
+    path = url.path.removesuffix("/*").rstrip("/") if url else ""
+    if url is None or "*" in url.host + path:
+        raise ValueError(f"{text[:80]!r} is not a domain; write it like example.org or a.org/docs")
+    host = f"[{url.host}]" if ":" in url.host else url.host if keep_www else url.site
+    has_port = keep_port and url.authority.endswith(f":{url.port}")
+    return f"{host}:{url.port}{path}" if has_port else host + path
+
+
+Pattern = Annotated[str, AfterValidator(normal_pattern)]
+
+
+class Patterns:
+    """Matches hosts on label boundaries, and paths on segment boundaries.
+
+    Servers differ on paths such as `/a/..%2fb`. A URL is `in` the patterns if any reading of its
+    path is, as a block list needs. They `cover` it if every reading is, as an allow list needs.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._places: dict[str, list[tuple[int, str]]] = {}
+        for pattern in patterns:
+            authority, _, path = pattern.partition("/")
+            host, mark, port = authority.rpartition(":")
+            if not mark or port.endswith("]"):
+                host, port = authority, "0"
+            prefix = f"/{unquote(path).lower()}/" if path else "/"
+            self._places.setdefault(host.strip("[]"), []).append((int(port), prefix))
+
+    def __bool__(self) -> bool:
+        return bool(self._places)
+
+    def __contains__(self, url: Url) -> bool:
+        prefixes = self._prefixes(url)
+        return bool(prefixes) and any(path.startswith(prefixes) for path in _readings(url.path))
+
+    def cover(self, url: Url) -> bool:
+        prefixes = self._prefixes(url)
+        return bool(prefixes) and all(path.startswith(prefixes) for path in _readings(url.path))
+
+    def name_site_of(self, url: Url) -> bool:
+        """Whether any part of this URL's site is listed."""
+        return bool(self._prefixes(url))
+
+    def _prefixes(self, url: Url) -> tuple[str, ...]:
+        found: list[str] = []
+        host = url.host if self._places else ""
+        while host:
+            if host in self._places:
+                found += (prefix for port, prefix in self._places[host] if port in (0, url.port))
+            host = host.partition(".")[2]
+        return tuple(found)
+
+
+def _readings(path: str) -> tuple[str, str]:
+    plain = unquote(path).lower()
+    loosest = _PATH_PARAMETERS.sub("", unquote(plain)).replace("\\", "/").lstrip("/")
+    return f"{plain}/", f"{posixpath.normpath(f'/{loosest}')}/"
