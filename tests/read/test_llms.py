@@ -122,6 +122,28 @@ async def test_a_probe_is_remembered(docs, site, tmp_path, reply, hours):
         assert len(site.seen("/llms-full.txt")) == probes
 
 
+async def test_a_refresh_downloads_the_file_again(docs, site):
+    url, new = f"{site.url}/one", site.routes["/llms-full.txt"].body.replace("first", "changed")
+    async with docs() as agent:
+        assert "Fetched:" not in await agent.call("fetch_url", url=url)
+        site["/llms-full.txt"] = Response(new, type="text/plain")
+        old = await agent.call("fetch_url", url=url)
+        assert "first part" in old and "Fetched:" in old
+        assert "changed part" in await agent.call("fetch_url", url=url, force_refresh=True)
+
+
+async def test_the_file_lives_as_long_as_its_site_says_and_is_then_confirmed(docs, site, tmp_path):
+    file = site.routes["/llms-full.txt"]
+    file.headers = {"Cache-Control": "max-age=100", "ETag": '"1"'}
+    site["/llms-full.txt"] = lambda r: Response(b"", 304) if r.headers["If-None-Match"] else file
+    async with docs() as agent:
+        for age in (0, 50, 150, None):
+            for kept in tmp_path.glob("data/llms-full-*/*") if age else ():
+                os.utime(kept, (time.time() - age,) * 2)
+            assert "The end of one." in await agent.call("fetch_url", url=f"{site.url}/one")
+    assert [request.headers["If-None-Match"] for request in site.requests] == [None, '"1"']
+
+
 async def test_a_failed_probe_is_not_taken_for_absence(docs, site, forbidden, monkeypatch):
     monkeypatch.setattr(source, "RETRY_SECONDS", 0)
     good = site.routes["/llms-full.txt"]

@@ -66,7 +66,7 @@ async def test_one_download_serves_concurrent_calls_and_a_restart(connect, site)
     assert len(site.seen("/robots.txt")) == 1
 
 
-@pytest.mark.parametrize(("status", "downloads"), [(404, 1), (403, 1), (429, 2), (503, 2)])
+@pytest.mark.parametrize(("status", "downloads"), [(404, 1), (403, 1), (429, 2)])
 async def test_only_a_failed_download_is_soon_repeated(agent, site, monkeypatch, status, downloads):
     monkeypatch.setattr(robots, "RETRY_SECONDS", 0)
     site["/robots.txt"] = Response("User-agent: *\nDisallow: /", status)
@@ -74,6 +74,21 @@ async def test_only_a_failed_download_is_soon_repeated(agent, site, monkeypatch,
     for path in "ab":
         assert "The page." in await agent.call("fetch_url", url=f"{site.url}/{path}")
     assert len(site.seen("/robots.txt")) == downloads
+
+
+async def test_a_server_error_refuses_the_whole_site(agent, site):
+    site["/robots.txt"], site["/"] = Response("", 503), article("The page.")
+    for _ in range(2):
+        assert "robots.txt answered HTTP 503" in await agent.error("fetch_url", url=site.url)
+    assert [request.path for request in site.requests] == ["/robots.txt"]
+
+
+async def test_the_refusal_ends_after_its_minute(agent, site, monkeypatch):
+    monkeypatch.setattr(robots, "ERROR_SECONDS", 0)
+    site["/robots.txt"], site["/"] = Response("", 500), article("The page.")
+    await agent.error("fetch_url", url=site.url)
+    site["/robots.txt"] = rules("")
+    assert "The page." in await agent.call("fetch_url", url=site.url)
 
 
 async def test_a_file_that_hangs_allows(agent, site, monkeypatch):

@@ -100,6 +100,23 @@ async def test_a_summary_gets_the_pruned_text_and_a_read_does_not(connect, site,
         assert "From Crawl4AI." in await agent.call("fetch_url", url=site.url)
 
 
+@pytest.mark.parametrize(
+    "raw",
+    ["%PDF-1.7\n1 0 obj", "<html><body>%PDF-1.4 x", "PK\x03\x04\x14\x00\x06\x00\x08\x00word/"],
+)
+async def test_a_file_sent_as_text_goes_to_the_next_source(connect, site, service, raw):
+    service["/v1/scrape"] = firecrawl("", raw)
+    async with connect(FIRECRAWL_URL=service.url) as agent:
+        assert "the live site" in await agent.call("fetch_url", url=site.url)
+
+
+async def test_crawl4ai_is_told_of_a_refresh_and_tells_the_sites_lifetime(connect, site, service):
+    service["/crawl"] = crawl4ai(response_headers={"Cache-Control": "max-age=45"})
+    async with connect(CRAWL4AI_URL=service.url) as agent:
+        assert (await agent.web.read(site.url, force_refresh=True)).validity.lifetime == 45
+    assert service.requests[0].json()["crawler_config"]["params"]["cache_mode"] == "bypass"
+
+
 async def test_an_older_crawl4ai_is_polled(connect, site, service):
     done = {"status": "completed", "results": [{"markdown": "Queued."}]}
     states = iter([{"status": "processing"}, done])

@@ -52,6 +52,20 @@ async def test_no_capture_is_one_line_of_the_error(archived, archive, reply, sai
         assert said in (await agent.error("fetch_url", url=PAGE)).partition("- wayback: ")[2]
 
 
+async def test_a_page_long_dead_is_looked_for_again(archived, archive):
+    good = archive.routes["/cdx/search/cdx"]
+    archive["/cdx/search/cdx"] = lambda asked: [] if "fastLatest" in asked.params else good
+    async with archived() as agent:
+        assert "[Archived] An old page" in await agent.call("fetch_url", url=PAGE)
+
+
+async def test_a_site_whose_robots_txt_is_down_is_read_from_the_archive(archived, archive):
+    archive["/robots.txt"] = Response("", 503)  # as a proxy, it answers for the site too
+    async with archived(FETCH_PROXY=archive.url) as agent:
+        assert "[Archived] An old page" in await agent.call("fetch_url", url=PAGE)
+    assert archive.seen("/robots.txt") and not archive.seen("/a")
+
+
 async def test_its_rate_limit_is_waited_out(archived, archive):
     archive["/cdx/search/cdx"] = Response("", 429)
     async with archived() as agent:

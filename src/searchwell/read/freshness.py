@@ -11,6 +11,7 @@ from searchwell.document import Validity
 Headers = Mapping[str, str]  # found by their lower-case names
 
 MIN_LIFETIME_SECONDS = 30
+PAST_CACHES = {"Cache-Control": "no-cache"}  # for those between us and the site
 # `no-cache="set-cookie"` is about that header alone.
 _NOT_KEPT = re.compile(r"\bno-(?:store|cache)\b(?!=)", re.IGNORECASE)
 _MAX_AGE = re.compile(r'\bmax-age *= *"?(-?\d{1,12})', re.IGNORECASE)

@@ -1,14 +1,13 @@
-"""robots.txt, as RFC 9309 matches it. A file that cannot be fetched allows everything."""
+"""robots.txt, as RFC 9309 matches it. A server error refuses everything; no file allows it."""
 
 import asyncio
 import re
 import time
 from collections import OrderedDict
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from searchwell.errors import Refused, Unavailable
+from searchwell.errors import BadStatus, Refused, Unavailable
 from searchwell.net.egress import Egress
 from searchwell.read import turns
 from searchwell.read.record import RobotsTxt
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 512_000  # the RFC's 500 KiB
 RETRY_SECONDS = 300
+ERROR_SECONDS = 60
 _KEEP_SECONDS = 86_400
 _WAIT_SECONDS = 4
 _MAX_PARSED = 256
@@ -38,6 +38,20 @@ class _File:
     text: str | None  # None: it could not be fetched
     fetched: str
     expires: float
+    server_error: int = 0  # its status
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    """What a site's robots.txt tells a crawler, beside its rules."""
+
+    reachable: bool
+    sitemaps: tuple[str, ...] = ()
+    crawl_delay: float = 0
+
+
+class SiteFailing(Refused):
+    """The site has not said no, so an archive's copy may still be read."""
 
 
 class Robots:
@@ -49,17 +63,19 @@ class Robots:
 
     async def check(self, url: Url, request: Request) -> None:
         """Refuse `url`, which is the request's own or one that it led to."""
-        known = self._parsed.get(url.origin)
-        if known is None or known[0].expires <= time.time():
-            known = await self._flights.share(url.origin, lambda: self._load(url, request))
-        file, rules = known
+        file, rules = await self._known(url, request)
+        if file.server_error:
+            _report(url, "server_error")
+            raise SiteFailing(
+                f"The site's robots.txt answered HTTP {file.server_error}, so its rules are "
+                "unknown and it is not read. Try again in a minute, or use another source."
+            )
         allowed = rules is None or rules.can_fetch(url.origin + url.target, self._token)
         if file.text is not None:
             found = RobotsTxt(present=bool(file.text), fetched=file.fetched, allows_us=allowed)
             self._records.saw_robots(url, found)
         if not allowed:
-            with observe("source", source="robots", url=url.href) as event:
-                event.set(outcome="skipped_robots", reason="disallowed")
+            _report(url, "disallowed")
             asked = request.asked or request.url
             raise Refused(
                 f"robots.txt disallows fetch: {asked} (the site asks automated readers to stay "
@@ -67,6 +83,22 @@ class Robots:
                 quote="" if url == asked else f"It redirects to {url}",
                 rule="robots",
             )
+
+    async def advice(self, request: Request) -> Advice:
+        file, rules = await self._known(request.url, request)
+        if rules is None:
+            return Advice(reachable=file.text is not None)
+        return Advice(True, tuple(rules.sitemaps), rules.crawl_delay(self._token) or 0)
+
+    async def clear(self) -> int:
+        self._parsed.clear()
+        return await self._files.clear()
+
+    async def _known(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
+        known = self._parsed.get(url.origin)
+        if known is None or known[0].expires <= time.time():
+            known = await self._flights.share(url.origin, lambda: self._load(url, request))
+        return known
 
     async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
         key = f"{request.policy!r} {url.origin}"
@@ -83,15 +115,20 @@ class Robots:
 
     async def _download(self, url: Url, request: Request) -> _File:
         text = None
-        # If the policy refuses this host, it refuses the page too, and says so then.
-        with suppress(Unavailable, Refused):
+        try:
             async with turns.turn(turns.share(2), at_most=_WAIT_SECONDS):
                 text = await self._text(url.join("/robots.txt"), request)
+        except BadStatus as error:
+            return _File(None, timestamp(), time.time() + ERROR_SECONDS, error.status or 500)
+        except (Unavailable, Refused):
+            pass  # the page will fail in the same way, and say so then
         lifetime = RETRY_SECONDS if text is None else _KEEP_SECONDS
         return _File(text, timestamp(), time.time() + lifetime)
 
     async def _text(self, url: Url, request: Request) -> str | None:
         async with self._egress.get(url, check=request.check_hop) as got:
+            if got.response.is_server_error:
+                raise BadStatus(got.response.status_code)
             body = bytearray()
             async for chunk in got.response.aiter_bytes():
                 body += chunk
@@ -101,6 +138,11 @@ class Robots:
         if got.response.is_success:
             return body.decode("utf-8-sig", errors="replace")
         return "" if got.response.is_client_error and got.response.status_code != 429 else None
+
+
+def _report(url: Url, reason: str) -> None:
+    with observe("source", source="robots", url=url.href) as event:
+        event.set(outcome="skipped_robots", reason=reason)
 
 
 def _parse(text: str, token: str) -> "Protego":

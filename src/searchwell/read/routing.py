@@ -8,7 +8,7 @@ from searchwell.read import turns
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.record import tier_name
 from searchwell.read.records import Records
-from searchwell.read.robots import Robots
+from searchwell.read.robots import Robots, SiteFailing
 from searchwell.read.source import Request, Source
 from searchwell.read.trail import Skipped, Trail, reason
 from searchwell.telemetry.observe import observe
@@ -44,7 +44,14 @@ class Router:
             if trail.hit or source.traits.own_host == request.url.host:
                 return
         if self._robots:
-            await self._robots.check(request.url, request)
+            try:
+                await self._robots.check(request.url, request)
+            except SiteFailing:
+                for archive in (tier for tier in tiers if not tier.traits.live):
+                    yield archive, turns.share(0)
+                    if trail.hit:
+                        return
+                raise
         main = [tier for tier in tiers if tier.traits.live and not tier.traits.escalation]
         skips = await self._skips(request, main)
         for place, tier in enumerate(tiers, 1):

@@ -97,3 +97,10 @@ async def test_the_browser_looks_up_no_host_of_its_own(browsing, site):
     async with browsing(resolver=lambda host: asked.add(host) or resolve(host)) as agent:
         await agent.call("fetch_url", url=f"http://app.example:{site.port}/")
     assert asked == {"app.example"}
+
+
+async def test_each_route_is_its_own_page(browsing, site):
+    site["/app/"] = app("show(`Route ${location.hash}.`)").replace("</div>", f"{FILLER * 3}</div>")
+    async with browsing() as agent:
+        for route in ("#/pumps", "#/tides"):
+            assert f"Route {route}." in await agent.call("fetch_url", url=f"{site.url}/app/{route}")

@@ -1,6 +1,7 @@
 """Loads one page, waits until its text stops changing, and takes its DOM."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from importlib import resources
 from playwright import async_api as playwright
 
 from searchwell import urls
+from searchwell.document import Validity
 from searchwell.errors import BadStatus, Refused, SearchwellError, Unavailable
 from searchwell.models import Payload
 from searchwell.net import wire
 from searchwell.net.egress import MAX_REDIRECTS
 from searchwell.net.proxy import MAX_PAGE_BYTES, Proxy
-from searchwell.read import quality
+from searchwell.read import freshness, quality
 from searchwell.read.browser.filters import Filters
 from searchwell.read.source import Request
 from searchwell.text import one_line
@@ -48,6 +50,7 @@ class Visit:
         self._request, self._proxy, self._filters, self._limit = request, proxy, filters, limit
         self._urls: list[str] = []  # where the main frame was sent, in order
         self._status = 200  # of the main frame's latest reply
+        self._lifetime = math.inf  # the least that any of those replies allows
         self._pending: set[playwright.Request] = set()
         self._changed = time.monotonic()
         self._failure: SearchwellError | None = None
@@ -79,7 +82,8 @@ class Visit:
         if url is None:
             raise Unavailable("The page sent the browser off the web. Use another source.")
         self._request.check(url)
-        return Payload(url.href, body, _HTML, snapshot.status, tuple(self._urls[1:]))
+        hops, validity = tuple(self._urls[1:]), Validity(lifetime=self._lifetime)
+        return Payload(url.href, body, _HTML, snapshot.status, hops, validity)
 
     async def _settle(self, until: float) -> None:
         chars, readable_since = 0, time.monotonic()
@@ -177,6 +181,7 @@ class Visit:
     def _answered(self, response: playwright.Response) -> None:
         if self._is_main(response.request):
             self._status = response.status
+            self._lifetime = min(self._lifetime, freshness.lifetime(response.headers))
 
     def _ended(self, request: playwright.Request) -> None:
         if request in self._pending:

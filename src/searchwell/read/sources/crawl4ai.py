@@ -7,6 +7,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from searchwell.errors import Unavailable
+from searchwell.read import freshness
 from searchwell.read.parts import Parts
 from searchwell.read.source import Request, Source
 from searchwell.read.sources.scraper import Scraped, Scraper
@@ -37,6 +38,7 @@ class _Page(BaseModel, defer_build=True):
     html: str | None = None
     markdown: _Markdown | str | None = None
     metadata: _Metadata | None = None
+    response_headers: dict[str, object] | None = None
 
 
 class _Reply(BaseModel, defer_build=True):
@@ -60,6 +62,8 @@ class Crawl4ai(Scraper):
         params: dict[str, object] = {"page_timeout": self._page_timeout_ms()}
         if request.for_summary:
             params["markdown_generator"] = _PRUNING
+        if request.refresh:
+            params["cache_mode"] = "bypass"
         config = {"type": "CrawlerRunConfig", "params": params}
         sent = await self._post({"urls": [request.url.href], "crawler_config": config})
         reply = sent.parse(_Reply)
@@ -77,7 +81,9 @@ class Crawl4ai(Scraper):
             fit = markdown.fit_markdown if request.for_summary else None
             markdown = (fit or "").strip() or markdown.raw_markdown
         title = page.metadata.title if page.metadata else None
-        return Scraped(page.redirected_url, status, page.html, markdown, title)
+        headers = {k.lower(): str(v) for k, v in (page.response_headers or {}).items()}
+        lifetime = freshness.lifetime(headers)
+        return Scraped(page.redirected_url, status, page.html, markdown, title, lifetime)
 
     async def _finished(self, task_id: str) -> _Reply:
         while True:  # until this source's turn ends

@@ -12,7 +12,6 @@ from searchwell.read.source import Request, Source, Traits
 from searchwell.urls import Url
 
 _HEADERS = {"Accept": "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"}
-_PAST_CACHES = {"Cache-Control": "no-cache"}
 _WALL_STATUSES = (403, 429, 503)
 _MAX_WALL_BYTES = 500_000
 
@@ -43,7 +42,7 @@ class Direct(Source):
             if self._robots:
                 await self._robots.check(hop, request)
 
-        sent = _HEADERS | conditions | (_PAST_CACHES if request.refresh else {})
+        sent = _HEADERS | conditions | (freshness.PAST_CACHES if request.refresh else {})
         async with self._egress.get(
             request.url, headers=sent, check=check, cookies=request.cookies
         ) as got:

@@ -1,10 +1,13 @@
 """What Firecrawl and Crawl4AI share: each is handed a URL, and fetches it itself."""
 
+import math
+import re
 from dataclasses import dataclass
 
 from pydantic import SecretStr
 
 from searchwell import urls
+from searchwell.document import Validity
 from searchwell.errors import Unavailable
 from searchwell.models import Payload
 from searchwell.net.service import REST_SECONDS, Service, ServiceReply, bearer
@@ -15,6 +18,9 @@ from searchwell.text import scrub
 _TIMEOUT_SECONDS = 15
 # These say that the page was beyond the service. Other errors are the service's own.
 _ABOUT_THE_PAGE = (400, 403, 408, 422, 500, 504)
+# A file's bytes, read as text: a PDF's signature, or control characters that text does not have.
+_PDF = re.compile(r"(?:\s|<[^<>]*+>)*+%PDF-\d")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +30,7 @@ class Scraped:
     html: str | None
     markdown: str | None
     title: str | None
+    lifetime: float = math.inf
 
 
 class Scraper(Source):
@@ -45,9 +52,13 @@ class Scraper(Source):
     async def fetch(self, request: Request) -> Copy:
         await self._egress.vet(request.url)
         page = await self._scrape(request)
+        if _is_binary(page.markdown or "") or _is_binary(page.html or ""):
+            raise Unavailable(f"{self.service.name} gave a file's bytes in place of its text.")
         url = urls.try_parse(page.final_url or request.url.href)
         if url is None:
             raise Unavailable(f"{self.service.name} ended at something other than a web page.")
+        if request.url.route and not url.route:
+            url = url.join(request.url.route)
         hops = () if url == request.url else (url.href,)
         if hops:
             request.check(url)
@@ -55,7 +66,9 @@ class Scraper(Source):
         body = scrub(page.html or "").encode()
         status = page.status if page.status and page.status >= 400 else 200
         return Copy(
-            Payload(url.href, body, "text/html; charset=utf-8", status, hops),
+            Payload(
+                url.href, body, "text/html; charset=utf-8", status, hops, Validity(0, page.lifetime)
+            ),
             f"Fetched through {self.service.name}.",
             markdown=page.markdown or "",
             title=page.title or "",
@@ -95,3 +108,9 @@ class Scraper(Source):
         if not reply.body.lstrip().startswith(b"{"):
             raise reply.unexpected("JSON")
         return f"answers at {self.service.url}"
+
+
+def _is_binary(text: str) -> bool:
+    head = text[:2000]
+    is_rtf = head.startswith("{\\rtf")
+    return is_rtf or bool(_PDF.match(head)) or len(_CONTROL.findall(head)) > 2 + len(head) / 200

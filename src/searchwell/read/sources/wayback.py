@@ -21,7 +21,7 @@ from searchwell.urls import Url
 _INTERNAL_ENDINGS = (".internal", ".local", ".localhost", ".lan", ".corp", ".home", ".home.arpa")
 _TIMEOUT_SECONDS = 15
 _RATE_LIMIT_SECONDS = 60
-_NEWEST_GOOD = {"filter": "statuscode:200", "limit": "-1", "fastLatest": "true"}
+_NEWEST_GOOD = {"filter": "statuscode:200", "limit": "-1"}
 
 
 class _Rows(RootModel[list[list[str]]], defer_build=True):
@@ -52,7 +52,7 @@ class Wayback(Source):
 
     def accepts(self, request: Request) -> bool:
         host = request.url.host
-        if host in request.policy.hosts:
+        if host in request.policy.hosts or request.url.route:  # a capture runs no scripts
             return False
         if address := literal(host):
             return classify(address) is None
@@ -62,7 +62,8 @@ class Wayback(Source):
         url = request.url
         if request.policy.networks and await self._resolves_inside(url):
             raise Unavailable("An internal address is not sent to the Wayback Machine.")
-        if not (capture := await self._newest(url)):
+        # The quick search looks only among the latest captures, which may all be errors.
+        if not (capture := await self._newest(url, fastLatest="true") or await self._newest(url)):
             return None
         taken, original = capture
         limit = self._extractor.limit_for("", url.href)
@@ -86,10 +87,10 @@ class Wayback(Source):
         except UnknownHost:
             return False
 
-    async def _newest(self, url: Url) -> tuple[datetime, Url] | None:
+    async def _newest(self, url: Url, **options: str) -> tuple[datetime, Url] | None:
         # The index reads a final star as "every page under this one".
         exact = url.href.replace("*", "%2A")
-        query = {"url": exact, "output": "json", **_NEWEST_GOOD}
+        query = {"url": exact, "output": "json", **_NEWEST_GOOD, **options}
         reply = await self._service.request("GET", "/cdx/search/cdx", params=query)
         self._check(reply)
         rows = reply.parse(_Rows).root if reply.body.strip() else []

@@ -7,5 +7,5 @@ from searchwell.read.sources.llms.source import LlmsFull
 
 
 def build(parts: Parts) -> Source:
-    shelf = Shelf(parts.settings.cache_dir)
+    shelf = Shelf(parts.settings.cache_dir, parts.settings.page_ttl)
     return parts.closing(LlmsFull(parts.egress, parts.extractor, shelf, parts.records))

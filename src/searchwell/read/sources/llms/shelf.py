@@ -1,7 +1,9 @@
 """Downloaded llms-full.txt files, on disk. An empty one records that the site has none."""
 
 import hashlib
+import json
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -9,28 +11,42 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from searchwell.document import Validity
+
 FORMAT = 1
 MAX_TOTAL_BYTES = 1_000_000_000
 _PRESENT_SECONDS = 86_400
 _ABSENT_SECONDS = 7 * 86_400
 
 
-def _is_fresh(stat: os.stat_result) -> bool:
-    return time.time() - stat.st_mtime < (_PRESENT_SECONDS if stat.st_size else _ABSENT_SECONDS)
-
-
 class Shelf:
-    def __init__(self, cache_dir: Path) -> None:
+    """Beside each file is a label: what the site said of it, written when it last said so."""
+
+    def __init__(self, cache_dir: Path, ttl: int) -> None:
         self._folder = cache_dir / f"llms-full-{FORMAT}"
+        self._lifetime = min(ttl or _PRESENT_SECONDS, _PRESENT_SECONDS)
 
     def path(self, key: str) -> Path:
         return self._folder / hashlib.sha256(key.encode()).hexdigest()
 
-    def has(self, key: str) -> bool:
+    def validity(self, key: str) -> Validity | None:
         try:
-            return _is_fresh(self.path(key).stat())
+            file = self.path(key).stat()
         except FileNotFoundError:
-            return False
+            return None
+        if not file.st_size:
+            return Validity(file.st_mtime, _ABSENT_SECONDS)
+        known, label = Validity(file.st_mtime), self.path(key).with_suffix(".json")
+        with suppress(FileNotFoundError, ValueError):
+            known = Validity(label.stat().st_mtime, *json.loads(label.read_bytes()))
+        return known._replace(lifetime=min(known.lifetime, self._lifetime))
+
+    def label(self, key: str, validity: Validity) -> None:
+        self.path(key).with_suffix(".json").write_text(json.dumps(validity[1:]), "ascii")
+
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._folder)
 
     @contextmanager
     def replacing(self, key: str) -> Iterator[IO[bytes]]:
@@ -52,5 +68,5 @@ class Shelf:
             total = 0
             for stat, path in sorted(files, key=lambda file: file[0].st_mtime, reverse=True):
                 total += stat.st_size
-                if total > MAX_TOTAL_BYTES or not _is_fresh(stat):
+                if total > MAX_TOTAL_BYTES or time.time() - stat.st_mtime > _ABSENT_SECONDS:
                     path.unlink()

@@ -1,4 +1,4 @@
-"""Serves a page from its site's llms-full.txt, which is downloaded once a day."""
+"""Serves a page from its site's llms-full.txt, which is kept on disk."""
 
 import asyncio
 import os
@@ -7,11 +7,13 @@ from collections import OrderedDict
 from datetime import UTC, datetime
 from typing import IO
 
+from searchwell.document import Validity
 from searchwell.errors import BadStatus, SearchwellError, Unavailable
 from searchwell.extract.extractor import Extractor
 from searchwell.extract.llms import Index
 from searchwell.models import Payload
-from searchwell.net.egress import Egress
+from searchwell.net.egress import Download, Egress
+from searchwell.read import freshness
 from searchwell.read.records import Records
 from searchwell.read.source import Copy, Request, Source, has_query
 from searchwell.read.sources.llms.shelf import Shelf
@@ -46,10 +48,13 @@ class LlmsFull(Source):
     async def fetch(self, request: Request) -> Copy | None:
         key = f"{request.policy!r} {request.url.origin}"
         try:
-            if not self._shelf.has(key):
-                await self._await_download(key, request)
+            known = None if request.refresh else self._shelf.validity(key)
+            if not known or time.time() - known.fetched >= min(known.lifetime, request.max_age):
+                await self._await_download(key, request, known)
+                known = (self._shelf.validity(key) or Validity())._replace(fetched=0)
+            validity = Validity(known.fetched, known.lifetime)
             async with self._cutting:  # so that each index is built once
-                return await asyncio.to_thread(self._cut, key, request.url)
+                return await asyncio.to_thread(self._cut, key, request.url, validity)
         except OSError as error:
             raise _unwritable(error) from error
 
@@ -59,7 +64,7 @@ class LlmsFull(Source):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _await_download(self, key: str, request: Request) -> None:
+    async def _await_download(self, key: str, request: Request, known: Validity | None) -> None:
         """A large file outlasts the call that asked for it, and serves later ones."""
         now = time.monotonic()
         self._downloads = {
@@ -68,10 +73,10 @@ class LlmsFull(Source):
             if not flight.task.done()
             or (flight.task.result() and now < flight.began + RETRY_SECONDS)
         }
-        if key not in self._downloads:
+        if key not in self._downloads or (request.refresh and self._downloads[key].task.done()):
             if len(self._downloads) >= _MAX_DOWNLOADS:
                 raise Unavailable("Too many other sites' files are being downloaded.")
-            self._downloads[key] = Flight(lambda: self._download(key, request))
+            self._downloads[key] = Flight(lambda: self._download(key, request, known))
         flight = self._downloads[key]
         with flight.joined():
             await asyncio.wait([flight.task], timeout=max(0, flight.began + _WAIT_SECONDS - now))
@@ -80,12 +85,12 @@ class LlmsFull(Source):
         if failure := flight.task.result():
             raise Unavailable(str(failure), quote=failure.quote)
 
-    async def _download(self, key: str, request: Request) -> Unavailable | None:
+    async def _download(
+        self, key: str, request: Request, known: Validity | None
+    ) -> Unavailable | None:
         try:
             async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                with self._shelf.replacing(key) as file:
-                    if not await self._copy_to(file, request):
-                        file.truncate(0)
+                self._shelf.label(key, await self._renew(key, request, known))
             self._records.saw_llms(request.url, self._shelf.path(key).stat().st_size)
         except SearchwellError as error:  # a refusal too: it is of the file, not of the page
             return Unavailable(str(error), quote=error.quote)
@@ -95,24 +100,23 @@ class LlmsFull(Source):
             return _unwritable(error)
         return None
 
-    async def _copy_to(self, file: IO[bytes], request: Request) -> bool:
-        """False when the site has no usable file."""
+    async def _renew(self, key: str, request: Request, known: Validity | None) -> Validity:
         url = request.url.join("/llms-full.txt")
-        async with self._egress.get(url, check=request.check_hop) as got:
+        asked = freshness.conditions(known) if known else {}
+        headers = freshness.PAST_CACHES if request.refresh else asked
+        async with self._egress.get(url, headers=headers, check=request.check_hop) as got:
             status = got.response.status_code
+            said = freshness.validity(got.response.headers, *got.redirects)
+            if status == 304 and known:
+                return freshness.renewed(known, said)
             if status == 429 or status >= 500:
                 raise BadStatus(status)
-            if status != 200:
-                return False
-            async for chunk in got.response.aiter_bytes():
-                # Many sites answer any path with their home page.
-                is_html = not file.tell() and chunk.lstrip()[:5].lower() in (b"<!doc", b"<html")
-                if is_html or file.tell() + len(chunk) > MAX_FILE_BYTES:
-                    return False
-                file.write(chunk)
-        return True
+            with self._shelf.replacing(key) as file:
+                if status != 200 or not await _copy(got, file):
+                    file.truncate(0)
+        return said
 
-    def _cut(self, key: str, url: Url) -> Copy | None:
+    def _cut(self, key: str, url: Url, validity: Validity) -> Copy | None:
         with self._shelf.path(key).open("rb") as file:
             stat = os.fstat(file.fileno())
             version = key, stat.st_mtime_ns, stat.st_size
@@ -124,9 +128,21 @@ class LlmsFull(Source):
             if section is None or section.end - section.start > limit.bytes:
                 return None
             title, text = section.read(file)
-        day = datetime.fromtimestamp(stat.st_mtime, UTC).date()
+        day = datetime.fromtimestamp(validity.fetched or time.time(), UTC).date()
         provenance = f"This is the page's section of the site's llms-full.txt, as of {day}."
-        return Copy(Payload(url.href, b""), provenance, text, title) if text else None
+        payload = Payload(url.href, b"", validity=validity)
+        return Copy(payload, provenance, text, title) if text else None
+
+
+async def _copy(got: Download, file: IO[bytes]) -> bool:
+    """False when it is not a usable file."""
+    async for chunk in got.response.aiter_bytes():
+        # Many sites answer any path with their home page.
+        is_html = not file.tell() and chunk.lstrip()[:5].lower() in (b"<!doc", b"<html")
+        if is_html or file.tell() + len(chunk) > MAX_FILE_BYTES:
+            return False
+        file.write(chunk)
+    return True
 
 
 def _unwritable(error: OSError) -> Unavailable:
