@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from contextvars import copy_context
 from functools import cached_property
 from typing import Literal, TypeVar, TypeVarTuple
@@ -28,10 +28,11 @@ SLOTS: dict[Kind, int] = {
     "model": CORES,
     "python": 1,  # it holds the interpreter's lock, so a second thread would only slow the loop
 }
+_LONG_WAIT = 0.25  # of the time left: after it, running out of time is the queue's fault
 _MARGIN = 0.05  # of the time left, so that "busy" is said before the call's own timeout
 _RECENT = 0.2  # the weight of the latest turn in the usual length of one
 
-_lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Kind, "Lane"]] = WeakKeyDictionary()
+_lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Kind, "_Lane"]] = WeakKeyDictionary()
 
 
 def turn(kind: Kind) -> AbstractAsyncContextManager[None]:
@@ -41,26 +42,61 @@ def turn(kind: Kind) -> AbstractAsyncContextManager[None]:
 
 async def compute(work: Callable[[*Args], T], *args: *Args, kind: Kind = "python") -> T:
     """Runs `work` in a thread, in the current caller's turn. It may raise Busy."""
-    return await _lane(kind).compute(work, *args)
+    return await _lane(kind).compute(lambda: work(*args))
 
 
-def _lane(kind: Kind) -> "Lane":
-    loop = asyncio.get_running_loop()
-    if loop not in _lanes:
-        _lanes[loop] = {kind: Lane(kind, slots) for kind, slots in SLOTS.items()}
-    return _lanes[loop][kind]
-
-
-class Lane:
-    """The next slot goes to whoever holds fewest, and among those to who has waited longest.
+class FairSemaphore:
+    """The next slot goes to the identity that holds fewest; equals take turns.
 
     One more slot is kept for an identity that holds none, so a flood leaves room for a newcomer.
     """
 
-    def __init__(self, name: str, slots: int) -> None:
-        self._name, self._slots = name, slots
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
         self._held: Counter[str] = Counter()
         self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+
+    async def __aenter__(self) -> None:
+        await self.acquire(current_call().identity)
+
+    async def __aexit__(self, *_: object) -> None:
+        self.release(current_call().identity)
+
+    def has_room_for(self, identity: str) -> bool:
+        return self._held.total() < self.slots + (not self._held[identity])
+
+    async def acquire(self, identity: str) -> None:
+        if self.has_room_for(identity):
+            self._held[identity] += 1
+            return
+        granted = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(identity, deque()).append(granted)
+        try:
+            await granted
+        except asyncio.CancelledError:
+            if not granted.cancelled():
+                self.release(identity)
+            raise
+
+    def release(self, identity: str) -> None:
+        self._held[identity] -= 1
+        if not self._held[identity]:
+            del self._held[identity]
+        while self._waiting:
+            first = min(self._waiting, key=self._held.__getitem__)
+            if not self.has_room_for(first):
+                return
+            queue = self._waiting.pop(first)
+            if not (granted := queue.popleft()).cancelled():
+                granted.set_result(None)
+                self._held[first] += 1
+            if queue:  # it goes to the back of the line
+                self._waiting[first] = queue
+
+
+class _Lane:
+    def __init__(self, kind: Kind) -> None:
+        self._kind, self._semaphore = kind, FairSemaphore(SLOTS[kind])
         self._usual_seconds = 0.0
 
     @asynccontextmanager
@@ -71,33 +107,35 @@ class Lane:
             finally:
                 release()
 
-    async def compute(self, work: Callable[[*Args], T], *args: *Args) -> T:
+    async def compute(self, work: Callable[[], T]) -> T:
         async with self._taken() as release:
             loop = asyncio.get_running_loop()
-            running = loop.run_in_executor(self._threads, copy_context().run, lambda: work(*args))
+            running = loop.run_in_executor(self._threads, copy_context().run, work)
             # A thread cannot be stopped, so it keeps the slot even if its caller leaves.
             running.add_done_callback(lambda _: release())
             return await asyncio.shield(running)
 
     @cached_property
     def _threads(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self._slots + 1, "compute")
+        return ThreadPoolExecutor(self._semaphore.slots + 1, self._kind)
 
     @asynccontextmanager
     async def _taken(self) -> AsyncIterator[Callable[[], None]]:
         """Yields the way to give the slot back."""
         identity = current_call().identity
-        if self._has_room_for(identity):
-            self._held[identity] += 1
+        if self._semaphore.has_room_for(identity):
+            await self._semaphore.acquire(identity)
             yield self._releaser(identity)
             return
-        left = time_left()
+        had = time_left()
         try:
-            async with within(left * (1 - _MARGIN)):
-                # Work that could not finish in what is left is not begun.
-                async with within(max(left - self._usual_seconds, left / 2)):
-                    with observe("queue", queue=self._name):
-                        await self._wait(identity)
+            # Work that could not finish in what is left is not begun.
+            async with within(max(had * (1 - _MARGIN) - self._usual_seconds, had / 2)):
+                with observe("queue", queue=self._kind):
+                    await self._semaphore.acquire(identity)
+            left = time_left()
+            waited_long = left < had * (1 - _LONG_WAIT)
+            async with within(left - had * _MARGIN / 2) if waited_long else nullcontext():
                 yield self._releaser(identity)
         except TimeoutError:
             raise Busy(
@@ -105,38 +143,18 @@ class Lane:
                 "once, or try again in a few seconds."
             ) from None
 
-    def _has_room_for(self, identity: str) -> bool:
-        return self._held.total() < self._slots + (not self._held[identity])
-
-    async def _wait(self, identity: str) -> None:
-        granted = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(identity, deque()).append(granted)
-        try:
-            await granted
-        except asyncio.CancelledError:
-            if granted.done() and not granted.cancelled():
-                self._release(identity)
-            raise
-
     def _releaser(self, identity: str) -> Callable[[], None]:
         began = time.monotonic()
 
         def release() -> None:
             self._usual_seconds += _RECENT * (time.monotonic() - began - self._usual_seconds)
-            self._release(identity)
+            self._semaphore.release(identity)
 
         return release
 
-    def _release(self, identity: str) -> None:
-        self._held -= Counter([identity])
-        while self._waiting:
-            first = min(self._waiting, key=self._held.__getitem__)
-            if not self._has_room_for(first):
-                return
-            granted = self._waiting[first].popleft()
-            if not granted.cancelled():
-                granted.set_result(None)
-                self._held[first] += 1
-            # It goes to the back of the line.
-            if queue := self._waiting.pop(first):
-                self._waiting[first] = queue
+
+def _lane(kind: Kind) -> _Lane:
+    loop = asyncio.get_running_loop()
+    if loop not in _lanes:
+        _lanes[loop] = {kind: _Lane(kind) for kind in SLOTS}
+    return _lanes[loop][kind]

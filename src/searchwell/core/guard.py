@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from searchwell import scheduler
+from searchwell.budget import Budget, keep
 from searchwell.call import Call, Meter, acting_for
 from searchwell.core import addresses
 from searchwell.core.arguments import Arguments
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 MAX_ARGUMENT_CHARS = 100_000
 _MAX_NESTING = 8
+_REPLY_COPIES = 2  # as JSON, and as bytes
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ def in_plain_words(error: SearchwellError) -> str:
 class Guard:
     def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
         self.capacity = Capacity(settings.mcp_max_calls, shared=bool(settings.mcp_port))
+        self.budget = Budget(settings.memory_budget)
         self.meter: Meter | None = None  # set by a face that limits its callers' rate
         self._telemetry, self._seconds = telemetry, settings.tool_timeout_seconds
         self._secrets = SecretScreen(settings.secret_guard, telemetry.redactor)
@@ -120,6 +123,7 @@ class Guard:
                     with self._explaining(call):
                         check_tool(call.grant, operation.name)
                         reply = await answer(self._cleared(call, operation, given))
+                        keep(_REPLY_COPIES * len(reply.image.data if reply.image else reply.text))
                 except SearchwellError as error:
                     reply = Reply(explain(error), error=error)
                     event.fail(error)
@@ -148,7 +152,11 @@ class Guard:
         # What is too large to scan for secrets cannot be recorded.
         arguments = _as_json(given) if _fits(given) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}
-        with acting_for(call), self._telemetry.observe("tool", call, **about) as event:
+        with (
+            acting_for(call),
+            self.budget.request(call.identity),
+            self._telemetry.observe("tool", call, **about) as event,
+        ):
             yield event
 
     def _cleared(self, call: Call, operation: Operation[A], given: Mapping[str, Any]) -> A:

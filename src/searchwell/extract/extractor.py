@@ -1,6 +1,7 @@
 """Turns a payload into a Document, in a worker process."""
 
 from searchwell import scheduler
+from searchwell.budget import holding
 from searchwell.call import current_deadline
 from searchwell.document import Document
 from searchwell.extract import kinds, messages, ocr
@@ -61,8 +62,9 @@ class Extractor:
                     current_deadline()(),
                 )
             )
-            async with scheduler.turn("pages" if is_quick else "documents"):
-                document = messages.unpack_answer(*await self._pool.run(job))
+            with holding(size):
+                async with scheduler.turn("pages" if is_quick else "documents"):
+                    document = messages.unpack_answer(*await self._pool.run(job))
             event.set(
                 kind=document.kind,
                 chars_extracted=len(document.text),

@@ -1,6 +1,5 @@
 """The only way to a URL that a caller or a page supplied."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import (
@@ -21,8 +20,10 @@ from searchwell.call import current_call
 from searchwell.errors import BadArgument, Unavailable
 from searchwell.net import tunnel, wire
 from searchwell.net.cookies import Jar
+from searchwell.net.decoding import decoded
 from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
 from searchwell.policy.addresses import Policy
+from searchwell.scheduler import FairSemaphore
 from searchwell.settings import Settings
 from searchwell.urls import Url
 
@@ -51,7 +52,7 @@ class Egress:
         self.policy = Policy(settings.fetch_allowed_hosts, settings.fetch_allowed_cidrs)
         self.dialer = Dialer(self.policy, resolver)
         self._settings = settings
-        self._sites: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._sites: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
 
     @cached_property
     def _proxy(self) -> httpcore2.Proxy | None:
@@ -161,12 +162,12 @@ class Egress:
             "Accept-Encoding": "gzip, deflate",
             **headers,
         }
-        turn = asyncio.Semaphore(self._settings.fetch_site_concurrency)
+        turn = FairSemaphore(self._settings.fetch_site_concurrency)
         async with (
             self._sites.setdefault(f"{url.site}:{url.port}", turn),
             self._send(b"GET", url, [*sent.items()]) as raw,
         ):
-            yield wire.decoding(raw)
+            yield decoded(raw.status, raw.headers, raw.aiter_stream())
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

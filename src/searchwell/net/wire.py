@@ -2,7 +2,6 @@
 
 import io
 import ssl
-from collections.abc import AsyncIterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import httpcore2
 import httpx2
 from socksio import SOCKSError
 
+from searchwell.budget import holding
 from searchwell.errors import BadSetting, Unreadable
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -56,29 +56,19 @@ def proxy(url: str | None) -> httpcore2.Proxy | None:
     return httpcore2.Proxy(str(given.url), auth=given.raw_auth)
 
 
-class _Body(httpx2.AsyncByteStream):
-    def __init__(self, raw: httpcore2.Response) -> None:
-        self._raw = raw
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._raw.aiter_stream()
-
-
-def decoding(raw: httpcore2.Response) -> httpx2.Response:
-    return httpx2.Response(raw.status, headers=raw.headers, stream=_Body(raw))
-
-
 async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:
     """The decompressed body, or None as soon as it is known to be over `max_bytes`."""
     declared = response.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > max_bytes:
         return None
-    body = io.BytesIO()  # one block goes back to the system; a list of chunks would not
-    async for chunk in response.aiter_bytes():
-        if body.tell() + len(chunk) > max_bytes:
-            return None
-        body.write(chunk)
-    return body.getvalue()
+    # One block goes back to the system, and on closing; a list of chunks would do neither.
+    with io.BytesIO() as body, holding() as hold:
+        async for chunk in response.aiter_bytes():
+            if body.tell() + len(chunk) > max_bytes:
+                return None
+            hold.grow(len(chunk))
+            body.write(chunk)
+        return body.getvalue()
 
 
 def is_untrusted_certificate(error: BaseException) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from searchwell import urls
+from searchwell.budget import keep, weight, without_frames
 from searchwell.document import Document
 from searchwell.errors import Busy, Unavailable, Unreadable
 from searchwell.extract.extractor import Extractor
@@ -70,6 +71,7 @@ class Reader:
             document = await self._copies.get(_key(request), request, fetch, same_copy=same_copy)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
+            keep(weight(document))
             event.set(title=document.title, text_len=len(document.text))
             return document
 
@@ -97,8 +99,9 @@ class Reader:
                 try:
                     trail.note(source, await self._attempt(source, request, seconds))
                 except Unavailable as failure:
-                    trail.note(source, failure)
-                except (Busy, Unreadable):
+                    trail.note(source, without_frames(failure))
+                except (Busy, Unreadable) as failure:
+                    without_frames(failure)
                     if trail.page is None:
                         raise
         return trail.result()
@@ -117,7 +120,7 @@ class Reader:
                 quality.check(document, status, source.traits, request.url)
             except MISSES as miss:
                 event.set(outcome="miss", reason=reason(miss))
-                return miss
+                return without_frames(miss)
             event.set(outcome="hit")
             return document
 

@@ -1,0 +1,51 @@
+"""Undoes Content-Encoding in short steps, with the work bounded by what it yields."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
+
+import httpx2
+
+MAX_LAYERS = 2  # a proxy may compress what the site already has
+_STEP_BYTES = 65_536
+_SLACK_BYTES = 262_144
+
+
+def decoded(
+    status: int, headers: Iterable[tuple[bytes, bytes]], chunks: AsyncIterable[bytes]
+) -> httpx2.Response:
+    """A response whose body comes decompressed, however it is read."""
+    response = httpx2.Response(status, headers=[*headers], stream=_Stream(chunks))
+    named = response.headers.pop("content-encoding", "").lower().replace(",", " ").split()
+    if codings := [coding for coding in named if coding != "identity"]:
+        response.stream = _Stream(_undone(codings, chunks))
+    return response
+
+
+class _Stream(httpx2.AsyncByteStream):
+    def __init__(self, chunks: AsyncIterable[bytes]) -> None:
+        self._chunks = chunks
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._chunks)
+
+
+async def _undone(codings: list[str], chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """httpx would undo all the layers in one step, which nothing could interrupt."""
+    if len(codings) > MAX_LAYERS:
+        raise httpx2.DecodingError(f"the body is compressed {len(codings)} times over")
+    taken = made = 0
+
+    async def steps() -> AsyncIterator[bytes]:
+        nonlocal taken
+        async for chunk in _undone(codings[1:], chunks) if codings[1:] else chunks:
+            for start in range(0, len(chunk), _STEP_BYTES):
+                if taken > 2 * made + _SLACK_BYTES:
+                    raise httpx2.DecodingError("the compressed body is mostly padding")
+                taken += len(step := chunk[start : start + _STEP_BYTES])
+                yield step
+
+    layer = httpx2.Response(200, headers={"content-encoding": codings[0]}, stream=_Stream(steps()))
+    async for piece in layer.aiter_bytes():
+        made += len(piece)
+        yield piece
+        await asyncio.sleep(0)  # other calls run between two pieces

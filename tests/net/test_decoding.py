@@ -1,0 +1,36 @@
+import gzip
+import itertools
+
+import pytest
+
+from tests.support.web import Response, article
+
+GZIP_HEAD, EMPTY_BLOCK = gzip.compress(b"")[:10], b"\x00\x00\x00\xff\xff"
+
+
+def layered(body, layers, wrap):
+    for _ in range(wrap):
+        body = gzip.compress(body)
+    return Response(
+        body, type="text/html", headers={"Content-Encoding": ", ".join(["gzip"] * layers)}
+    )
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+async def test_a_page_compressed_once_or_twice_is_read(agent, site, layers):
+    site["/"] = layered(article("Gears turn. " * 50_000).encode(), layers, layers)
+    assert "Gears turn." in await agent.call("fetch_url", url=site.url)
+
+
+@pytest.mark.parametrize(("layers", "why"), [(2, "mostly padding"), (3, "3 times"), (4, "4 times")])
+async def test_layers_around_empty_blocks_are_refused(agent, site, searxng, layers, why):
+    reply = layered(GZIP_HEAD + EMPTY_BLOCK * 1_000_000, layers, layers - 1)
+    site["/"] = site["/robots.txt"] = searxng["/search"] = reply
+    assert why in await agent.error("fetch_url", url=site.url)
+    assert why in await agent.error("search", query="gears")
+
+
+async def test_a_stream_of_empty_blocks_is_refused_before_its_end(agent, site):
+    blocks = itertools.chain([GZIP_HEAD], itertools.repeat(EMPTY_BLOCK * 10_000, 2000))
+    site["/"] = layered(blocks, 1, 0)
+    assert "mostly padding" in await agent.error("fetch_url", url=site.url)

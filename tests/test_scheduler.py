@@ -1,0 +1,54 @@
+import asyncio
+import threading
+import time
+
+import pytest
+
+from searchwell import scheduler
+from searchwell.call import Call, acting_for
+from searchwell.errors import Busy
+from tests.support.waiting import until
+
+
+def start(identity, work, **call):
+    with acting_for(Call(identity, **call)):
+        return asyncio.create_task(work)
+
+
+async def test_identities_take_turns_however_much_each_has_queued():
+    semaphore, order = scheduler.FairSemaphore(1), []
+
+    async def job(name):
+        async with semaphore:
+            order.append(name)
+            await asyncio.sleep(0)
+
+    await asyncio.gather(*(start(name, job(name)) for name in "aaaaaabbcc"))
+    assert "".join(order[:2]) == "ab"  # the newcomer did not wait at all
+    assert "".join(order[-3:]) == "aaa"
+
+
+async def test_work_is_not_begun_for_a_caller_who_left_or_has_no_time():
+    release, begun = threading.Event(), []
+    first = start("ada", scheduler.compute(lambda: begun.append("first") or release.wait(60)))
+    await until(lambda: begun)
+    left = start("ada", scheduler.compute(begun.append, "left"))
+    last = start("ada", scheduler.compute(begun.append, "last"))
+    first.cancel()  # its thread goes on, and keeps the slot
+    with pytest.raises(Busy, match="The server is busy"):
+        await start("ada", scheduler.compute(begun.append, "late"), deadline=time.monotonic() + 0.1)
+    left.cancel()
+    release.set()
+    await last
+    assert begun == ["first", "last"]
+
+
+async def test_a_caller_who_leaves_as_its_turn_comes_passes_it_on():
+    semaphore = scheduler.FairSemaphore(1)
+    await semaphore.acquire("ada")
+    leaving, staying = (asyncio.create_task(semaphore.acquire("ada")) for _ in range(2))
+    await asyncio.sleep(0)
+    semaphore.release("ada")
+    leaving.cancel()
+    await asyncio.wait_for(staying, 60)
+    assert not semaphore.has_room_for("ada")
