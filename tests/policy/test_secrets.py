@@ -117,3 +117,37 @@ async def test_a_token_in_two_pieces_is_neither_sent_nor_logged(agent, site, sea
 async def test_a_token_that_only_the_url_parser_spells_out_is_stopped(agent):
     wide = GITHUB.replace("g", "ｇ", 1)
     assert "GitHub token" in await agent.error("fetch_url", url=f"https://{wide}.example/")
+
+
+@pytest.mark.parametrize(
+    ("query", "kind"),
+    [
+        ("declined 4111 1111 1111 1111 12/29", "card number"),
+        ("order 2026 4111-1111-1111-1111", "card number"),
+        ("amex 378282246310005", "card number"),
+        ("is DE89 3704 0044 0532 0130 00 valid", "IBAN"),
+        ("iban=gb82west12345698765432", "IBAN"),
+        ("status of CASE-20417", "operator keeps private"),
+        ("4111 1111 1111 1112 at 1767006475123 on DE89 3704 0044 0532 0130 01", None),
+    ],
+)
+async def test_more_is_stopped_when_asked_for(connect, agent, query, kind):
+    await agent.call("search", query=query)
+    more = {"SECRET_GUARD_EXTRA": "cards,IBANs", "SECRET_GUARD_PATTERNS": "x{9,}\nCASE-\\d{5}"}
+    async with connect(**more) as strict:
+        if kind:
+            assert kind in await strict.error("search", query=query)
+        else:
+            await strict.call("search", query=query)
+
+
+@pytest.mark.parametrize("name", ["X-Amz-Signature", "sig", "access_token", "X-Goog-Signature"])
+async def test_a_urls_signature_is_sent_and_never_recorded(connect, site, tmp_path, caplog, name):
+    site["/file"] = article("Signed.")
+    caplog.set_level("DEBUG", "searchwell")
+    async with connect(AUDIT_LOG_FILE=(trail := tmp_path / "audit.jsonl")) as agent:
+        await agent.call("fetch_url", url=f"{site.url}/file?a=1&{name}={BODY}&b=2")
+    assert site.seen("/file")[0].params[name] == BODY
+    logged = repr([vars(record) for record in caplog.records if "searchwell" in record.name])
+    assert BODY not in logged + trail.read_text()
+    assert f"a=1&{name}=[redacted]&b=2" in trail.read_text()

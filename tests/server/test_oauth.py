@@ -158,3 +158,33 @@ def test_a_malformed_key_costs_neither_the_other_keys_nor_the_server(serve, issu
     malformed = [{"kty": "oct"}, {"kty": "RSA", "alg": "none"}, {"kty": "RSA", "alg": ["RS256"]}]
     issuer.web.routes["/keys"]["keys"][:0] = malformed
     assert serve(**issuer.settings).hello(issuer.token()).status_code == 200
+
+
+def test_a_key_that_names_no_algorithm_takes_any_of_its_kind(serve, issuer):
+    server = serve(**issuer.settings)
+    tokens = [issuer.token((issuer.key, algorithm)) for algorithm in ("RS512", "PS256")]
+    assert [server.hello(token).status_code for token in tokens] == [200, 200]
+
+
+def test_scopes_are_advertised_and_required(serve, issuer):
+    scopes = ["api://app/search", "offline_access"]
+    server = serve(**issuer.settings, MCP_OAUTH_SCOPES=" ".join(scopes))
+    metadata = server.request("GET", "/.well-known/oauth-protected-resource", None).json()
+    assert metadata["scopes_supported"] == scopes
+    assert f'scope="{" ".join(scopes)}"' in server.hello(None).headers["WWW-Authenticate"]
+    for claims in ({"scp": "other search"}, {"scope": scopes[0]}, {"scp": ["search"]}):
+        assert server.hello(issuer.token(**claims)).status_code == 200
+    for claims in ({}, {"scope": "research"}, {"scp": {"search": 1}}):
+        reply = server.hello(issuer.token(**claims))
+        assert reply.status_code == 403
+        assert 'error="insufficient_scope"' in reply.headers["WWW-Authenticate"]
+    assert server.hello(TOKEN).status_code == 200
+
+
+async def test_groups_come_from_the_named_claim(serve, issuer, tmp_path):
+    rules = '{"default": {"tools": []}, "groups": {"staff": {"tools": ["search"]}}}'
+    (file := tmp_path / "access.json").write_text(rules)
+    server = serve(**issuer.settings, ACCESS_FILE=file, MCP_OAUTH_GROUPS_CLAIM="realm.roles")
+    for claims, tools in (({"realm": {"roles": ["staff"]}}, ["search"]), ({"groups": "staff"}, [])):
+        async with server.agent(issuer.token(**claims)) as agent:
+            assert await agent.tool_names() == tools

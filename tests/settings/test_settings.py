@@ -2,6 +2,7 @@ import pytest
 
 from searchwell.errors import BadSetting
 from searchwell.settings import load
+from searchwell.settings.tokens import token_file
 from tests.settings.page import PAGE, page
 
 
@@ -69,3 +70,27 @@ def test_the_banner_masks_secrets(cli, searxng):
 
 def test_the_settings_page_is_in_step():
     assert PAGE.read_text(encoding="utf-8") == page(), "run: python -m tests.settings.page"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fix"),
+    [
+        ("MCP_TLS_CERT", "/cert.pem", "reverse proxy"),
+        ("MCP_TLS_ACME_DOMAINS", "a.example", "reverse proxy"),
+        ("FENCE_SIGNING_KEY", "abc", "FENCE_SIGNING_KEY_FILE"),
+        ("SEARXNG_MCP_AUTH_TOKEN", "abc", "MCP_AUTH_TOKEN"),
+        ("FETCH_ALLOW_IMAGES", "false", "MAX_IMAGE_BYTES"),
+    ],
+)
+def test_a_protection_that_we_lack_stops_the_start(name, value, fix):
+    with pytest.raises(BadSetting, match=f"{name} .*{fix}"):
+        load({name: value})
+    load({name: "", "FENCE_PREAMBLE": "prose", "FENCE_SIGNING_KEY_FILE": "key.pem"})
+
+
+def test_a_quoted_token_works_and_two_on_a_line_are_named():
+    one, two = "a" * 32, "b" * 32
+    assert token_file(f'"ada":"{one}"'.encode()) == token_file(f"ada:{one}".encode())
+    for line in (f"ada:{one},bob:{two}", f"ada:{one} bob:{two}", f'"ada:{one}"', f"ada:{one},"):
+        with pytest.raises(ValueError, match="line 1: write one identity:token"):
+            token_file(line.encode()).checked()

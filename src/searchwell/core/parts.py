@@ -8,6 +8,7 @@ from typing import Any
 from searchwell.core.guard import Guard
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import SigningKey, signing_key
+from searchwell.local.ignoring import Exclusions
 from searchwell.local.library import Library
 from searchwell.net.dialer import Resolver
 from searchwell.net.egress import Egress
@@ -107,6 +108,9 @@ def open_library(settings: Settings, stack: AsyncExitStack, extractor: Extractor
     if not settings.local_sources:
         return None
     index_dir = settings.cache_dir / "index"
-    library = Library(settings.local_sources, index_dir=index_dir, extractor=extractor)
+    exclusions = Exclusions(settings.local_exclude, settings.local_gitignore)
+    library = Library(
+        settings.local_sources, index_dir=index_dir, extractor=extractor, exclusions=exclusions
+    )
     stack.push_async_callback(library.aclose)
     return library

@@ -5,6 +5,7 @@ import hashlib
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from searchwell.errors import Busy, Unreadable
 from searchwell.extract.extractor import Extractor
 from searchwell.extract.pool import Aborted
 from searchwell.local import scan
+from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Index
 from searchwell.models import Payload
 from searchwell.text import one_line
@@ -28,9 +30,11 @@ class _Problem(NamedTuple):
 
 
 class Folder:
-    def __init__(self, name: str, root: Path, index_dir: Path, extractor: Extractor) -> None:
+    def __init__(
+        self, name: str, root: Path, index_dir: Path, extractor: Extractor, exclusions: Exclusions
+    ) -> None:
         self.name, self._root, self._extractor = name, root, extractor
-        self._index_dir = index_dir.resolve()
+        self._scan = partial(scan.scan, root, exclusions, index_dir=index_dir.resolve())
         self.index = Index(index_dir, hashlib.sha256(os.fsencode(root)).hexdigest()[:16])
         # Problems that are cheap to find again, or that a new setting may cure, are not stored.
         self._unlisted: dict[str, str] = {}
@@ -42,7 +46,7 @@ class Folder:
     async def survey(self) -> dict[str, str]:
         """Drop what is gone, and return the stamps of the files that need reading."""
         known = await self.index.stamps()
-        found = await asyncio.to_thread(scan.scan, self._root, excluded=self._index_dir)
+        found = await asyncio.to_thread(self._scan)
         self._unlisted = found.problems
         self._unopened = {
             path: problem

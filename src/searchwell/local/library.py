@@ -18,6 +18,7 @@ from searchwell.errors import BadSetting, Refused, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.local import terms
 from searchwell.local.folder import SCHEME, Folder
+from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Hit
 from searchwell.models import Findings, Query, Result
 from searchwell.scheduler import SLOTS
@@ -37,9 +38,17 @@ Progress = Callable[[int, int], None]
 
 
 class Library:
-    def __init__(self, folders: Sequence[Path], *, index_dir: Path, extractor: Extractor) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        *,
+        index_dir: Path,
+        extractor: Extractor,
+        exclusions: Exclusions | None = None,
+    ) -> None:
         self._folders = {
-            name: Folder(name, root, index_dir, extractor) for name, root in _named(folders).items()
+            name: Folder(name, root, index_dir, extractor, exclusions or Exclusions())
+            for name, root in _named(folders).items()
         }
         self._refreshing = asyncio.Lock()
         self._refreshed = asyncio.Event()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from searchwell.errors import Unreadable
+from searchwell.local.ignoring import Exclusions, Ignored
 from searchwell.net.wire import Limit
 
 _HIDDEN = (".", "~$")  # the second begins the lock files of Office
@@ -18,11 +19,13 @@ class Scan:
     problems: dict[str, str] = field(default_factory=dict)
 
 
-def scan(root: Path, *, excluded: Path) -> Scan:
-    found, folders = Scan(), [""]
+def scan(root: Path, exclusions: Exclusions, *, index_dir: Path) -> Scan:
+    found = Scan()
+    folders: list[tuple[str, Ignored | None]] = [("", None)]
     while folders:
-        prefix = folders.pop()
-        try:
+        prefix, outer = folders.pop()
+        try:  # a folder whose .gitignore cannot be read is not indexed
+            ignored = (outer or Ignored.above(root, exclusions)).entering(root / prefix)
             with os.scandir(root / prefix) as listing:
                 entries = [entry for entry in listing if not entry.name.startswith(_HIDDEN)]
         except OSError as error:
@@ -31,6 +34,8 @@ def scan(root: Path, *, excluded: Path) -> Scan:
         for entry in entries:
             path = prefix + entry.name
             try:
+                if ignored.has(entry.path, is_folder=entry.is_dir(follow_symlinks=False)):
+                    continue
                 if entry.is_file(follow_symlinks=False):
                     if not path.lower().endswith(_PICTURES):
                         found.stamps[path] = _stamp(entry.stat(follow_symlinks=False))
@@ -38,8 +43,8 @@ def scan(root: Path, *, excluded: Path) -> Scan:
                     # What a link points to inside the folder is indexed under its own name.
                     if not real.is_relative_to(root):
                         found.problems[path] = "It is a link that leads out of the folder."
-                elif entry.is_dir() and real != excluded:
-                    folders.append(path + "/")
+                elif entry.is_dir() and real != index_dir:
+                    folders.append((path + "/", ignored))
             except OSError as error:
                 found.problems[path] = f"{error.strerror}."
     return found

@@ -26,6 +26,8 @@ class Searching(Group):
         "`local` sends no query to the web.",
     )
     local_sources: Csv[UserPath] = setting((), "Folders that the `local` category searches.")
+    local_exclude: Csv[str] = setting((), "More to leave out of them, as `.gitignore` patterns.")
+    local_gitignore: bool = setting(True, "Leave out what `.gitignore` files name.")
     domains_file: Annotated[str, AfterValidator(_rules_source)] = setting(
         "builtin", "Domain rules: a JSON file's path, `builtin` or `off`."
     )

@@ -1,0 +1,143 @@
+import json
+import re
+
+import pytest
+
+import searchwell
+from searchwell import urls
+from searchwell.policy.access import TOOLS, AccessRules
+from searchwell.policy.patterns import Patterns
+from tests.support.agent import found, hit
+from tests.support.http import serving, token_of, tokens_for
+from tests.support.web import article, redirect
+
+EVERYWHERE = {"*": "127.0.0.1"}
+
+
+@pytest.fixture
+def rules(tmp_path):
+    def write(default=None, **groups):
+        (file := tmp_path / "access.json").write_text(
+            json.dumps({"default": default or {}, "groups": groups})
+        )
+        return file
+
+    return write
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for name in ("hr", "finance"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "pay.md").write_text(f"Salaries according to {name}.")
+    (tmp_path / "hr" / "layoffs.pdf").write_bytes(b"%PDF-1.7 damaged")
+    return f"{tmp_path / 'hr'},{tmp_path / 'finance'}"
+
+
+def test_groups_add_their_grants_and_fall_back_on_the_default():
+    groups = {
+        "a": {"members": ["ann", "both"], "allow": ["a.example"], "block": ["x.example"]},
+        "b": {"members": ["both"], "allow": ["b.example"], "local": ["hr"], "tools": ["search"]},
+    }
+    rules = AccessRules(json.dumps({"default": {"local": []}, "groups": groups}).encode())
+
+    def granted(*caller):
+        grant = rules.grant(*caller)
+        return grant.allow, grant.block, grant.local, grant.tools
+
+    assert granted("zed", ["unknown"]) == (None, (), set(), None)
+    assert granted("ann") == (("a.example",), ("x.example",), set(), None)
+    assert granted("zed", ["b"]) == (("b.example",), (), {"hr"}, {"search"})
+    both = (("a.example", "b.example"), ("x.example",), {"hr"}, None)
+    assert granted("both") == granted("ann", ["b"]) == both
+
+
+@pytest.mark.parametrize(
+    "path", ["/open/..%2fhr", "/open/%252e%252e/hr", "/open/..;/hr", "/open/..%5chr", "//hr"]
+)
+def test_a_path_that_servers_read_differently_gets_past_no_rule(path):
+    url = urls.parse(f"https://a.example{path}")
+    assert url in Patterns(["a.example/hr"])
+    assert not Patterns(["a.example/open"]).cover(url)
+
+
+async def test_an_allow_list_holds_for_results_reads_and_redirects(connect, rules, site, searxng):
+    good, bad, blocked = (f"http://{name}:{site.port}" for name in ("a.test", "b.test", "x.a.test"))
+    site["*"], site["/open/go"] = article("Hello."), redirect(f"{bad}/target")
+    offered = [f"{bad}/open", f"{good}/openly", f"{blocked}/open", f"{good}/open/1"]
+    searxng["/search"] = found(*map(hit, offered))
+    file = rules({"allow": ["a.test/open"], "block": ["x.a.test"]})
+    async with connect(EVERYWHERE, ACCESS_FILE=file) as agent:
+        text = await agent.call("search_and_fetch", query="x")
+        assert (set(re.findall(r"URL: (\S+)", text)), "Hello." in text) == ({offered[3]}, True)
+        for url in (*offered[:2], f"{good}/open/go"):
+            assert "rule access.allow, default" in await agent.error("fetch_url", url=url)
+        assert "rule access.block" in await agent.error("searxng_read_url", url=offered[2])
+    assert {request.path for request in site.requests} == {"/robots.txt", "/open/1", "/open/go"}
+
+
+async def test_a_change_counts_at_once_and_a_bad_file_does_not(connect, rules, site):
+    site["/"] = article("Hello.")
+    async with connect(ACCESS_FILE=rules()) as agent:
+        await agent.call("fetch_url", url=site.url)
+        file = rules({"allow": []})
+        assert "access.allow" in await agent.error("fetch_url", url=site.url)
+        file.write_text("{")
+        assert "access.allow" in await agent.error("fetch_url", url=site.url)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"groups": {"a": {"alow": []}}}', r"groups\.a\.alow"),
+        ('{"default": {"tools": ["fetch"]}}', r"default\.tools\.0.*fetch_url"),
+        ('{"default": {"allow": "a.example"}}', r"default\.allow.*list"),
+        ('{"groups": {"a": {}, "a": {}}}', "'a' stands twice"),
+        ('{\n"default": {},\n}', "line 3"),
+    ],
+)
+async def test_a_bad_file_stops_the_start_and_names_the_place(library, tmp_path, text, said):
+    (file := tmp_path / "access.json").write_text(text)
+    with pytest.raises(searchwell.BadSetting, match=f"ACCESS_FILE.*{said}"):
+        async with library(access_file=file):
+            pass
+
+
+async def test_a_caller_learns_nothing_of_a_folder_that_is_not_theirs(environment, rules, folders):
+    file = rules({"local": []}, finance={"members": ["bob"], "local": ["finance"]})
+    settings = environment(
+        ACCESS_FILE=file, LOCAL_SOURCES=folders, MCP_AUTH_TOKENS=tokens_for("bob", "eve")
+    )
+    with serving(settings) as server:
+        async with server.agent(token_of("bob")) as bob, server.agent(token_of("eve")) as eve:
+            text = await bob.call("search_and_fetch", query="salaries", category="local")
+            assert "according to finance" in text and not re.search(r"\bhr\b|layoffs", text)
+            assert (
+                await eve.raw("search", query="salaries", category="local") == "No results found."
+            )
+            errors = {
+                await bob.error("fetch_url", url=f"local://{path}")
+                for path in ("hr/pay.md", "nowhere/pay.md", "finance/../hr/pay.md")
+            }
+        assert len(errors) == 1 and "rule access.local, group finance" in errors.pop()
+        body = {"urls": ["local://hr/pay.md"]}
+        [page] = server.request("POST", "/openwebui/load", token_of("bob"), json=body).json()
+        assert page["page_content"] == ""
+
+
+async def test_tools_that_are_not_granted_are_neither_listed_nor_run(connect, cli, rules, site):
+    file = rules({"tools": ["search", "search_and_fetch"]})
+    async with connect(ACCESS_FILE=file) as agent:
+        assert await agent.tool_names() == ["search", "search_and_fetch"]
+        await agent.call("search_and_fetch", query="x")
+        assert "rule access.tools" in await agent.error("searxng_web_search", query="x")
+        assert "rule access.tools" in await agent.error("fetch_url", url=site.url)
+        await agent.web.search("x")
+        with pytest.raises(searchwell.Refused, match=r"access\.tools"):
+            await agent.web.read(site.url)
+    assert "rule access.tools" in cli("read", site.url, ACCESS_FILE=file).stderr
+    assert not site.requests
+
+
+async def test_the_rules_know_every_tool(agent):
+    assert set(await agent.tool_names()) <= TOOLS
