@@ -250,3 +250,12 @@ def test_the_domain_command_prints_the_record(cli, site):
     assert record["capabilities"]["og_title"]["present"] == 1
     assert record["capabilities"]["json_ld_article"]["present"] == 0
     assert "tier3 (direct): 100% (1 of 1)" in rates
+
+
+def test_clearing_the_history_leaves_no_trace_of_a_site(cli, site, tmp_path):
+    site["/"] = article(STORY)
+    assert cli("read", site.url).returncode == 0
+    assert "Removed 1 domain record." in cli("cache", "clear", "--history").stdout
+    assert cli("domain", site.url).stdout.startswith("no record")
+    kept = [file.read_bytes() for file in (tmp_path / "data").rglob("*") if file.is_file()]
+    assert kept and not any(b"127.0.0.1" in data or b":robots:" in data for data in kept)

@@ -35,6 +35,8 @@ async def test_old_entries_make_room_but_records_stay(store):
     assert await store.usage("k:") == (1, 100)
     assert await store.clear("k:") == 1
     assert await store.get("k:record") == b"kept"
+    assert (await store.clear_records("j:"), await store.clear_records("k:")) == (0, 1)
+    assert await store.get("k:record") is None
 
 
 async def test_no_update_is_lost(store):

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 Change = Callable[[Record], None]
 
+PREFIX = "domain:"
 _TTL_SECONDS = 90 * 86_400
 _BATCH_SECONDS = 5
 _BATCH_CHANGES = 100
@@ -25,7 +26,7 @@ _MAX_WAITING = 10_000  # changes
 
 
 async def load(store: Store, domain: str) -> Record | None:
-    return _parse(await store.get(f"domain:{domain}"))
+    return _parse(await store.get(PREFIX + domain))
 
 
 def _parse(data: bytes | None) -> Record | None:
@@ -119,6 +120,6 @@ class Records:
         changes = self._waiting.pop(domain)
         self._unwritten -= len(changes)
         try:
-            await store.update(f"domain:{domain}", apply, _TTL_SECONDS)
+            await store.update(PREFIX + domain, apply, _TTL_SECONDS)
         except StoreError as error:  # the cache warns of a failing store
             log.debug("domain record not updated", extra={"error": str(error)})

@@ -54,10 +54,14 @@ class SiteFailing(Refused):
     """The site has not said no, so an archive's copy may still be read."""
 
 
+def kept_files(store: Store) -> Cache[_File]:
+    return Cache(store, "robots", _File, lambda file: int(file.expires - time.time()))
+
+
 class Robots:
     def __init__(self, egress: Egress, store: Store, records: Records, token: str) -> None:
         self._egress, self._records, self._token = egress, records, token
-        self._files = Cache(store, "robots", _File, lambda file: int(file.expires - time.time()))
+        self._files = kept_files(store)
         self._parsed: OrderedDict[str, tuple[_File, Protego | None]] = OrderedDict()
         self._flights = Flights()
 
@@ -89,10 +93,6 @@ class Robots:
         if rules is None:
             return Advice(reachable=file.text is not None)
         return Advice(True, tuple(rules.sitemaps), rules.crawl_delay(self._token) or 0)
-
-    async def clear(self) -> int:
-        self._parsed.clear()
-        return await self._files.clear()
 
     async def _known(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
         known = self._parsed.get(url.origin)

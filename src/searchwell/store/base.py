@@ -26,6 +26,9 @@ class Store(Protocol):
 
     async def clear(self, prefix: str) -> int: ...
 
+    async def clear_records(self, prefix: str) -> int:
+        """Also erases what deleted entries have left behind, where the store can."""
+
     async def usage(self, prefix: str) -> Usage: ...
 
     async def aclose(self) -> None: ...

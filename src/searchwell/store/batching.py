@@ -44,6 +44,9 @@ class BatchingStore:
         await self._write()
         return await self._store.clear(prefix)
 
+    async def clear_records(self, prefix: str) -> int:
+        return await self._store.clear_records(prefix)
+
     async def usage(self, prefix: str) -> Usage:
         await self._write()
         return await self._store.usage(prefix)

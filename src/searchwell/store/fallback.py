@@ -29,6 +29,9 @@ class FallbackStore:
     async def clear(self, prefix: str) -> int:
         return sum(await self._both(lambda store: store.clear(prefix)))
 
+    async def clear_records(self, prefix: str) -> int:
+        return sum(await self._both(lambda store: store.clear_records(prefix)))
+
     async def usage(self, prefix: str) -> Usage:
         parts = await self._both(lambda store: store.usage(prefix))
         return Usage(sum(part.entries for part in parts), sum(part.bytes for part in parts))

@@ -33,6 +33,12 @@ class _Lru:
     def remove(self, key: str) -> None:
         self._bytes -= len(self._items.pop(key, (b"", 0))[0])
 
+    def clear(self, prefix: str) -> int:
+        keys = self.live(prefix)
+        for key in keys:
+            self.remove(key)
+        return len(keys)
+
     def live(self, prefix: str) -> dict[str, int]:
         now = time.time()
         return {
@@ -61,10 +67,10 @@ class MemoryStore:
         self._records.put(key, change(self._records.get(key)), ttl)
 
     async def clear(self, prefix: str) -> int:
-        keys = self._cache.live(prefix)
-        for key in keys:
-            self._cache.remove(key)
-        return len(keys)
+        return self._cache.clear(prefix)
+
+    async def clear_records(self, prefix: str) -> int:
+        return self._records.clear(prefix)
 
     async def usage(self, prefix: str) -> Usage:
         sizes = self._cache.live(prefix)

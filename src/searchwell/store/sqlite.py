@@ -78,6 +78,16 @@ class SqliteStore:
 
         return await self._transact(clear)
 
+    async def clear_records(self, prefix: str) -> int:
+        def clear(db: sqlite3.Connection) -> int:
+            sql = "DELETE FROM entries WHERE record AND instr(key, ?) = 1"
+            count = db.execute(sql, (prefix,)).rowcount
+            for statement in ("COMMIT", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                db.execute(statement).fetchall()
+            return count
+
+        return await self._transact(clear)
+
     async def usage(self, prefix: str) -> Usage:
         sql = (
             "SELECT count(*), coalesce(sum(length(value)), 0) FROM entries "

@@ -71,6 +71,9 @@ class ValkeyStore:
     async def clear(self, prefix: str) -> int:
         return sum([await self._unlink(keys) async for keys in self._scan(prefix)])
 
+    async def clear_records(self, prefix: str) -> int:
+        return await self.clear(prefix)
+
     async def usage(self, prefix: str) -> Usage:
         sizes: dict[bytes, int] = {}  # a scan may give a key twice
         async for keys in self._scan(prefix):

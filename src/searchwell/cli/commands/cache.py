@@ -6,6 +6,7 @@ from searchwell.cli.output import json_option, show
 from searchwell.cli.running import respond, run
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Reply
+from searchwell.read.history import forget
 from searchwell.text import counted
 from searchwell.tools.cache import CLEAR_CACHE, ClearArguments, cleared
 
@@ -15,16 +16,24 @@ from searchwell.tools.cache import CLEAR_CACHE, ClearArguments, cleared
 @click.option(
     "--target", type=click.Choice(["search", "fetch", "all"]), default="all", help="What to clear."
 )
+@click.option("--history", is_flag=True, help="Also remove the records of which sites were read.")
 @json_option
-def command(action: str, target: str, as_json: bool) -> None:
+def command(action: str, target: str, history: bool, as_json: bool) -> None:
     """Show the cache's size, or clear it."""
-    show(run(partial(_clear, target=target) if action == "clear" else _size), as_json=as_json)
+    if history and action != "clear":
+        raise click.UsageError("--history goes with clear: searchwell cache clear --history")
+    clear = partial(_clear, target=target, with_history=history)
+    show(run(clear if action == "clear" else _size), as_json=as_json)
 
 
-async def _clear(web: Searchwell, target: str) -> Reply:
+async def _clear(web: Searchwell, target: str, with_history: bool) -> Reply:
     async def answer(asked: ClearArguments) -> Reply:
         count = await web.clear_cache(asked.target)
-        return Reply(cleared(count), value={"cleared": count})
+        if not with_history:
+            return Reply(cleared(count), value={"cleared": count})
+        records = await forget(web.runtime.settings, web.runtime.store)
+        text = f"{cleared(count)} Removed {counted(records, 'domain record')}."
+        return Reply(text, value={"cleared": count, "domain_records": records})
 
     return await respond(web, CLEAR_CACHE, {"target": target}, answer)
 
