@@ -14,7 +14,7 @@ x-firecrawl: &firecrawl
     PORT: 3002
     REDIS_URL: redis://firecrawl-queue:6379
     REDIS_RATE_LIMIT_URL: redis://firecrawl-queue:6379
-    PLAYWRIGHT_MICROSERVICE_URL: http://firecrawl-browser:3000
+    PLAYWRIGHT_MICROSERVICE_URL: http://firecrawl-browser:3000/scrape
   networks: [scrapers, firecrawl-queue]
   depends_on: [firecrawl-browser, firecrawl-queue]
 

@@ -64,6 +64,11 @@ def test_each_address_names_a_service_that_the_server_can_reach(everything):
     assert everything["crawl4ai"]["environment"]["CRAWL4AI_API_TOKEN"] == TOKEN
 
 
+def test_firecrawl_is_given_the_one_path_that_its_browser_serves(everything):
+    address = urlsplit(everything["firecrawl"]["environment"]["PLAYWRIGHT_MICROSERVICE_URL"])
+    assert address.hostname in everything and address.path == "/scrape"
+
+
 def test_only_the_server_is_published_and_only_on_loopback(everything):
     published = [(name, p["host_ip"]) for name, s in everything.items() for p in s.get("ports", [])]
     assert published == [("searchwell", "127.0.0.1")]
