@@ -39,6 +39,14 @@ class Findings:
     source: str = ""  # the address of the backend that answered
 
 
+class Repository(NamedTuple):
+    """Where a README's relative addresses lead. Each ends with a slash, unless it is empty."""
+
+    pages: str  # the root, for links
+    files: str  # the root, for images
+    folder: str  # the README's own, under either
+
+
 @dataclass(frozen=True, slots=True)
 class Payload:
     """What a source fetched, before extraction."""
@@ -49,6 +57,8 @@ class Payload:
     status: int = 200
     hops: tuple[str, ...] = ()  # each URL redirected to
     validity: Validity = field(default_factory=Validity)
+    whole: bool = False  # HTML from an API, with no site around it to cut away
+    repository: Repository | None = None
 
 
 class Excerpt(NamedTuple):

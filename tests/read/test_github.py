@@ -20,7 +20,7 @@ def github(new_web):
 @pytest.fixture
 def settings(github):
     return {
-        "FAST_PATHS": None,
+        "FAST_PATHS": "github",
         "GITHUB_API_URL": github.url,
         "GITHUB_RAW_URL": f"{github.url}/raw",
         "GITHUB_TOKEN": "the-github-token",
@@ -55,6 +55,30 @@ async def test_a_repository_gives_its_readme(agent, github, live, site, ending):
     assert text.count("They mesh — well.") == 3 and "GitHub's API" in text
     assert github.requests[0].headers["Authorization"] == "Bearer the-github-token"
     assert not site.requests
+
+
+@pytest.mark.parametrize(
+    ("written", "absolute"),
+    [
+        ("[a](use.md#top)", "[a]({blob}/docs/use.md#top)"),
+        ('[a](/LICENSE "x")', '[a]({blob}/LICENSE "x")'),
+        ("[![a](../a.svg)](<b c.md>)", "[![a]({raw}/a.svg)](<{blob}/docs/b%20c.md>)"),
+        ("[a][1]\n\n[1]: ./a.md", "[1]: {blob}/docs/a.md"),
+        ('<p>\n  <img src="logo.png">', '<img src="{raw}/docs/logo.png">'),
+        ("[a](#usage)", "/ada/gears#usage)"),
+        ("[a](mailto:a@b.example) `[a](b.md)` f[i](x", None),
+        ("```\n[a](b.md)\n```", None),
+    ],
+)
+async def test_a_readmes_addresses_are_made_absolute(agent, github, live, written, absolute):
+    github[f"{API}/readme"] = {
+        "name": "README.md",
+        "path": "docs/README.md",
+        "html_url": "https://github.com/ada/gears/blob/v/2/docs/README.md",
+        "content": base64.b64encode(written.encode()).decode(),
+    }
+    roots = {"blob": f"{live}/blob/v/2", "raw": "https://raw.githubusercontent.com/ada/gears/v/2"}
+    assert (absolute or written).format(**roots) in (await agent.web.read(live)).text
 
 
 async def test_a_renamed_repository_is_followed(agent, github, live):

@@ -23,6 +23,10 @@ def convert(job: Job) -> Document:
         from searchwell.extract.plain import with_rendering
 
         document = with_rendering(document, job)
+    if job.payload.repository:
+        from searchwell.extract.readme import with_absolute_addresses
+
+        document = with_absolute_addresses(document, job.payload.repository, job.max_chars)
     return replace(
         capped(document, job.max_chars),
         title=one_line(document.title or job.title, _MAX_TITLE_CHARS),
@@ -49,9 +53,10 @@ def _read(job: Job) -> Document:
 
         return image_document(payload)
     if kinds.is_page(payload):
-        from searchwell.extract.page import page_document
+        from searchwell.extract.page import fragment_document, page_document
 
-        return page_document(html_to_unicode(payload.content_type, payload.body)[1], payload.url)
+        read = fragment_document if payload.whole else page_document
+        return read(html_to_unicode(payload.content_type, payload.body)[1], payload.url)
     from searchwell.extract.plain import text_document
 
     return text_document(payload, _decoded(payload), cap)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 from searchwell import packing
 from searchwell.document import Document
 from searchwell.errors import Unreadable
-from searchwell.models import WHOLE, Excerpt, Payload
+from searchwell.models import WHOLE, Excerpt, Payload, Repository
 
 LENGTHS = struct.Struct("!QQ")
 Message = tuple[bytes, bytes]
@@ -32,13 +32,15 @@ class Job:
 def pack_job(job: Job) -> Message:
     payload = job.payload
     rest = {each.name: getattr(job, each.name) for each in fields(job)[1:]}
-    return json.dumps([payload.url, payload.content_type, rest]).encode(), payload.body
+    head = [payload.url, payload.content_type, payload.whole, payload.repository, rest]
+    return json.dumps(head).encode(), payload.body
 
 
 def unpack_job(head: bytes, body: bytes) -> Job:
-    url, content_type, rest = json.loads(head)
+    url, content_type, whole, repository, rest = json.loads(head)
     rest["excerpt"] = Excerpt(*rest["excerpt"])
-    return Job(Payload(url, body, content_type), **rest)
+    repository = repository and Repository(*repository)
+    return Job(Payload(url, body, content_type, whole=whole, repository=repository), **rest)
 
 
 def pack_document(document: Document) -> Message:

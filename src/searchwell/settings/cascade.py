@@ -4,7 +4,7 @@ from pydantic import AfterValidator, BeforeValidator, SecretStr
 
 from searchwell.settings.fields import Csv, Group, HttpUrl, Lower, setting
 
-FastPath = Literal["github", "llms", "kiwix"]
+FastPath = Literal["github", "llms", "kiwix", "stackexchange"]
 Tier = Literal["firecrawl", "crawl4ai", "direct", "browser", "wayback"]
 
 _Off = BeforeValidator(lambda value: "" if str(value).lower() == "off" else value)
@@ -35,6 +35,12 @@ class Cascade(Group):
     )
     github_api_url: HttpUrl = setting("https://api.github.com", "GitHub's REST API.")
     github_raw_url: HttpUrl = setting("https://raw.githubusercontent.com", "GitHub's raw files.")
+    stackexchange_api_url: HttpUrl = setting(
+        "https://api.stackexchange.com", "The API of Stack Overflow and its sister sites."
+    )
+    stackexchange_api_key: SecretStr | None = setting(
+        None, "Raises its quota from 300 calls a day to 10,000."
+    )
     kiwix_url: HttpUrl | None = setting(None, "Your kiwix-serve, for reading and searching.")
     firecrawl_url: HttpUrl | None = setting(None, "Your Firecrawl, without `/v1`.")
     firecrawl_api_key: SecretStr | None = setting(None, "Bearer token for Firecrawl.")

@@ -6,7 +6,9 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, RootModel
 
-from searchwell.models import Payload
+from searchwell.document import Validity
+from searchwell.models import Payload, Repository
+from searchwell.read import freshness
 from searchwell.read.parts import Parts
 from searchwell.read.source import Copy, Request, Source
 from searchwell.read.sources.github.api import Api
@@ -19,6 +21,7 @@ _PAGE = re.compile(
     r"(?:/blob/(?P<blob>[^/]+/.*[^/])|/tree/(?P<tree>.*[^/])|/(?:issues|pull)/(?P<thread>\d+))?/?"
 )
 _PROVENANCE = "Read through GitHub's API, not from the web page."
+_API_VALIDITY = Validity(lifetime=60)  # as its replies say
 _MAX_LISTED = 1000  # by GitHub
 _MAX_REF_SEGMENTS = 4
 
@@ -29,6 +32,7 @@ class _Item(BaseModel, defer_build=True):
     type: str = "file"
     size: int = 0
     content: str = ""
+    html_url: str | None = None
 
 
 class _Contents(RootModel[list[_Item] | _Item], defer_build=True):
@@ -71,13 +75,16 @@ class GitHub(Source):
             text = base64.b64decode(readme.content).decode("utf-8-sig", errors="replace")
         except ValueError:
             return None
-        return _copy(url, f"{repository} — {readme.name}", text)
+        place = _place(url, repository, readme)
+        payload = Payload(url.href, b"", validity=_API_VALIDITY, repository=place)
+        return Copy(payload, _PROVENANCE, text, f"{repository} — {readme.name}")
 
     async def _blob(self, url: Url, path: str) -> Copy | None:
         reply = await self._api.file(path, self._extractor.limit_for("", url.href).bytes)
         if reply is None:
             return None
-        payload = Payload(url.href, reply.body, reply.headers.get("content-type", ""))
+        label, lifetime = reply.headers.get("content-type", ""), freshness.lifetime(reply.headers)
+        payload = Payload(url.href, reply.body, label, validity=Validity(lifetime=lifetime))
         name = unquote(path.rpartition("/")[2])
         return Copy(payload, "This is the raw file from GitHub, not the web page.", title=name)
 
@@ -105,6 +112,18 @@ def _page(url: Url) -> re.Match[str] | None:
     return _PAGE.fullmatch(url.path)
 
 
+def _place(url: Url, repository: str, readme: _Item) -> Repository:
+    """A README may be in `docs/` or `.github/`. Only its own address tells its branch."""
+    path = quote(readme.path or readme.name)
+    blob = re.search(f"/[^/]+/[^/]+/blob/(.+)/{re.escape(path)}$", readme.html_url or "")
+    ref = blob[1] if blob else "HEAD"
+    return Repository(
+        f"{url.origin}/{repository}/blob/{ref}/",
+        f"https://raw.githubusercontent.com/{repository}/{ref}/",
+        path[: path.rfind("/") + 1],
+    )
+
+
 def _line(item: _Item, repository_url: str, ref: str) -> str:
     place = quote(f"{ref}/{item.path}")
     if item.type == "dir":
@@ -113,4 +132,5 @@ def _line(item: _Item, repository_url: str, ref: str) -> str:
 
 
 def _copy(url: Url, title: str, markdown: str, notes: tuple[str, ...] = ()) -> Copy:
-    return Copy(Payload(url.href, b""), _PROVENANCE, markdown, title, notes=notes)
+    payload = Payload(url.href, b"", validity=_API_VALIDITY)
+    return Copy(payload, _PROVENANCE, markdown, title, notes=notes)
