@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,/: -]*[%)]?")
 _GUTTER = 0.7  # of a line's height: a wider gap is no space between words
 _ROW_GAP = 2  # line heights; a table ends at a larger one
+_LABEL_CHARS = 8  # a column of shorter cells belongs with the lines beside it
 _PROSE_WORDS, _PROSE_CHARS = 5, 25
 
 
@@ -32,6 +33,12 @@ class Box(NamedTuple):
     @property
     def area(self) -> float:
         return (self.right - self.left) * self.height
+
+    def meets(self, other: "Box") -> bool:
+        left, top, right, bottom = other
+        return (
+            left <= self.right and right >= self.left and top <= self.bottom and bottom >= self.top
+        )
 
     def holds(self, other: "Box") -> bool:
         """Whether the middle of `other` is in it."""
@@ -147,7 +154,7 @@ def _grid(group: list[Line], spans: list[Span]) -> Iterator[Grid]:
     if any(map(_has_figures, list(zip(*rows, strict=True))[1:])) or (
         len(spans) > 2 and not any(is_prose(within(span, runs)) for span in spans[:-1])
     ):
-        yield Grid(_unwrapped(rows, group), runs)
+        yield Grid(_under_their_names(_unwrapped(rows, group)), runs)
 
 
 def _has_figures(column: Sequence[str]) -> bool:
@@ -159,13 +166,26 @@ def _unwrapped(rows: list[list[str]], group: list[Line]) -> list[list[str]]:
     """A line with no figure goes on with the row above, if it lacks a label or is set close."""
     steps = [below[0].box.top - above[0].box.top for above, below in pairwise(group)]
     whole, usual = rows[:1], median(steps)
+    has_figures = all(any(map(FIGURE.fullmatch, row)) for row in rows[2:])
     for row, step in zip(rows[1:], steps, strict=True):
         goes_on = step < 0.85 * usual or (not row[0] and sum(map(bool, row)) == 1)
-        if goes_on and not any(map(FIGURE.fullmatch, row)):
+        is_header = len(whole) == 1 and row is rows[1] and has_figures and sum(map(bool, row)) > 2
+        if (goes_on or is_header) and not any(map(FIGURE.fullmatch, row)):
             whole[-1] = [f"{a} {b}".strip() for a, b in zip(whole[-1], row, strict=True)]
         else:
             whole.append(row)
     return whole
+
+
+def _under_their_names(rows: list[list[str]]) -> list[list[str]]:
+    """A name set left and its figures set right may not overlap, and are still one column."""
+    found: list[tuple[str, ...]] = []
+    for column in zip(*rows, strict=True):
+        if found and not any(found[-1][1:]) and not column[0]:
+            found[-1] = (found[-1][0], *column[1:])
+        else:
+            found.append(column)
+    return [list(row) for row in zip(*found, strict=True)]
 
 
 def in_reading_order(page: list[Line], depth: int = 12) -> Iterator[list[Line] | Grid]:
@@ -174,11 +194,13 @@ def in_reading_order(page: list[Line], depth: int = 12) -> Iterator[list[Line] |
     spans = columns(runs)
     gaps = [below[0].box.top - above[0].box.bottom for above, below in pairwise(page)]
     parts: list[list[Line]] = []
-    if len(page) > 2 and len(spans) > 1:
-        grid = next(grids(page), None)
-        if grid and len(grid.runs) == len(runs):
-            yield grid
-            return
+    grid = next(grids(page), None)
+    if grid and len(grid.runs) == len(runs):
+        yield grid
+        return
+    if len(spans) > 1 and all(
+        max(len(r.text) for r in within(s, runs)) > _LABEL_CHARS for s in spans
+    ):
         parts = [lines(within(span, runs)) for span in spans]
     elif gaps and max(gaps) > min(gaps) + page[0][0].box.height / 3:
         cuts = [

@@ -29,6 +29,7 @@ class Piece:
     kind: str = "paragraph"
     level: int = 0  # of a heading
     prefix: str = ""  # of a list item
+    is_anew: bool = False  # laid out from the geometry, and not by liteparse
 
     def markdown(self) -> str:
         if self.rows:
@@ -54,7 +55,15 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
         for item in page.text_items
         if (text := seen.text(item.text, box_of(item)).strip())
     ]
-    found = [each for block in page.blocks or [] for each in _mended(block, runs, seen)]
+    mended = [(box_of(block.bbox), list(_mended(block, runs, seen))) for block in page.blocks or []]
+    # What is laid out anew takes in the blocks that lay inside it.
+    anew = [box for box, made in mended if any(piece.is_anew for piece in made)]
+    found = [
+        piece
+        for box, made in mended
+        if not any(outer.holds(box) and outer.area > box.area for outer in anew)
+        for piece in made
+    ]
     for grid in geometry.grids(geometry.lines(runs)):
         found = _with_grid(found, grid, runs)
     return found
@@ -137,11 +146,12 @@ def _is_prose(rows: list[list[str]], runs: list[Run]) -> bool:
 def _flowed(runs: list[Run]) -> Iterator[Piece]:
     for part in geometry.in_reading_order(geometry.lines(runs)):
         if isinstance(part, Grid):
-            yield Piece(part.box, rows=part.rows, kind="table")
+            yield Piece(part.box, rows=part.rows, kind="table", is_anew=True)
         else:
             cells = [run for line in part for run in line]
-            text = writing.paragraph(" ".join(run.text for run in cells))
-            yield Piece(Box.around(run.box for run in cells), text)
+            gap = "\n" if len(cells) > 1.5 * len(part) else " "
+            text = writing.paragraph(gap.join(" ".join(run.text for run in line) for line in part))
+            yield Piece(Box.around(run.box for run in cells), text, is_anew=True)
 
 
 def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
@@ -149,7 +159,9 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
     box = grid.box
     split = [p for p in found if p.kind != "rule" and any(p.box.holds(r.box) for r in grid.runs)]
     tables = [piece for piece in split if piece.rows]
-    if not split or any(p.kind == "code" or _LATEX.search(p.markdown()) for p in split):
+    if not split or any(
+        p.kind == "code" or p.is_anew or _LATEX.search(p.markdown()) for p in split
+    ):
         return found
     if len(split) == len(tables) == 1 and not _merges_figures(tables[0].rows, grid.rows):
         return found

@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import pypdfium2 as pdfium
@@ -87,6 +88,10 @@ class Pages:
         self, number: int, parsed: ParsedPage | None, sight: Sight, before: list[Piece]
     ) -> Page:
         seen = sight.text()
+        if sight.lacks_glyphs():
+            seen = max(
+                seen, self._by_codes(number, sight), key=lambda text: len(_CJK.findall(text))
+            )
         pieces = _fullest(layout.pieces(parsed, sight) if parsed else [], seen)
         pieces = with_annotations(pieces, sight, self._pdf.formenv)
         pieces = layout.with_carried_header(pieces, before)
@@ -99,6 +104,21 @@ class Pages:
             return Page(number, state="blank" if sight.is_blank() else "pictures")
         is_pictures = len(seen) < _SPARSE_CHARS and sight.pictured() > 1 / 3
         return Page(number, text, "pictures" if is_pictures else "read", pieces)
+
+    def _by_codes(self, number: int, sight: Sight) -> str:
+        """pdf-oxide needs no glyphs. It is only a second try, so its failure costs nothing."""
+        with suppress(Exception):
+            text = str(self._second.extract_text(number - 1))
+            for hidden in filter(None, map(str.strip, sight.hidden_lines())):
+                text = text.replace(hidden, "", 1)
+            return text
+        return ""
+
+    @cached_property
+    def _second(self) -> Any:
+        from pdf_oxide import PdfDocument
+
+        return PdfDocument.from_bytes(self._body)
 
     def _would_pass(self, deadline: float) -> bool:
         """The first scan is always read."""

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from ctypes import c_void_p, cast
-from typing import NamedTuple
+from ctypes import addressof
+from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
 from searchwell.extract.pdf.sight import Drawn, Sight
 from searchwell.extract.scripts import lowered, raised
 
-_CONTEXT = 12  # characters on each side, by which it is found again in the Markdown
+_CONTEXT = 8  # characters on each side, by which it is found again in the Markdown
 _MAX_SCRIPTS = 500
-_MAX_SCRIPT_CHARS = 24
 _SOLID = re.compile(r"[^\s*|\\\[\]#-]")  # what the page and its Markdown both have
 _LOOSE = re.compile(r"[\s*|\\\[\]#\x02\ufffe-]+")
 
@@ -108,18 +107,24 @@ def _located(sight: Sight, texts: list[Drawn], is_raised: bool) -> _Script | Non
     own = {_address(text.handle) for text in texts}
     left, bottom, right, top = texts[0].bounds
     at = raw.FPDFText_GetCharIndexAtPos(page, (left + right) / 2, (top + bottom) / 2, 2, 2)
-    near = range(max(0, at - _MAX_SCRIPT_CHARS), at + _MAX_SCRIPT_CHARS) if at >= 0 else ()
-    indexes = [n for n in near if _address(raw.FPDFText_GetTextObject(page, n)) in own]
-    if not indexes:
+
+    def is_own(index: int) -> bool:
+        return _address(raw.FPDFText_GetTextObject(page, index)) in own
+
+    start = end = next(filter(is_own, (at, at + 1, at - 1)), -1)
+    if min(at, start) < 0:
         return None
-    start, end = indexes[0], indexes[-1] + 1
+    while is_own(start - 1):
+        start -= 1
+    while is_own(end) or is_own(end + 1):  # PDFium may add a space between two
+        end += 1
     before = _text(page, max(0, start - _CONTEXT), start).rstrip().rpartition("\n")[2]
     after = _text(page, end, end + _CONTEXT).lstrip().partition("\r")[0]
     return _Script(before, " ".join(_text(page, start, end).split()), after, is_raised)
 
 
-def _address(handle: object) -> int | None:
-    return cast(handle, c_void_p).value  # type: ignore[arg-type]
+def _address(handle: Any) -> int:
+    return addressof(handle.contents) if handle else 0
 
 
 def _text(page: object, start: int, end: int) -> str:

@@ -15,6 +15,7 @@ _SMALLEST_POINTS = 1.1
 _LEAST_CONTRAST = 16  # of 255
 _RENDERED_SIDE = 1200
 _MAX_SHAPES = 200  # of which each is compared with each text
+_FEW = 4  # texts, which are quicker to draw one by one
 _MAX_FORM_DEPTH = 16
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _WHITE = (255, 255, 255, 255)
@@ -50,28 +51,30 @@ class Sight:
     @cached_property
     def hidden(self) -> list[Drawn]:
         """Text that leaves no trace on the page, other than a scan's own text layer."""
-        unpainted, tiny, doubtful = list[Drawn](), list[Drawn](), list[Drawn]()
+        unpainted, lost, doubtful = list[Drawn](), list[Drawn](), list[Drawn]()
         shapes = sorted(self._shapes, key=lambda shape: -shape.bounds.area)[:_MAX_SHAPES]
+        left, bottom, right, top = self.page.get_bbox()
+        inner = Box(left + 2, bottom + 2, right - 2, top - 2)
         for text in self.texts:
             if not text.colour[3]:
                 unpainted.append(text)
-            elif 0 < text.size < _SMALLEST_POINTS and text.bounds.height < 2 * _SMALLEST_POINTS:
-                tiny.append(text)
-            elif self._may_be_unseen(text, shapes):
+            elif _is_tiny(text) or not inner.meets(text.bounds):
+                lost.append(text)
+            elif self._may_be_unseen(text, shapes) and text.bounds.area:
                 doubtful.append(text)
-        unseen = self._leaving_no_trace(doubtful) if doubtful else []
+        groups = [doubtful] if len(doubtful) > _FEW else [[text] for text in doubtful]
+        unseen = [text for group in groups for text in self._leaving_no_trace(group)]
         layer = [text for text in unpainted + unseen if self._is_on_image(text)]
         if 2 * _area(layer) > _area(self.texts):
             kept = {text.order for text in layer}
-            return [text for text in unpainted + unseen if text.order not in kept] + tiny
-        return unpainted + unseen + tiny
+            return [text for text in unpainted + unseen if text.order not in kept] + lost
+        return unpainted + unseen + lost
 
     @cached_property
     def letters(self) -> list[Letter]:
         """Each character. Only a page with hidden text needs them."""
         hidden = {addressof(text.handle.contents) for text in self.hidden}
         page, found = self.textpage.raw, list[Letter]()
-        shown = Box(0, 0, *self.page.get_size())
         left, right, bottom, top = (c_double() for _ in range(4))
         for index in range(self.textpage.count_chars()):
             text = chr(min(raw.FPDFText_GetUnicode(page, index), 0x10FFFF))
@@ -79,19 +82,28 @@ class Sight:
             box = self.shown(Box(left.value, bottom.value, right.value, top.value))
             owner = raw.FPDFText_GetTextObject(page, index)
             is_hidden = owner and addressof(owner.contents) in hidden
-            found.append(Letter(text, box, shown.holds(box) and not is_hidden))
+            found.append(Letter(text, box, not is_hidden))
         return found
 
     def text(self, box: Box | None = None) -> str:
         """What is seen of the page, or of `box`, in the order that it was drawn."""
         if box is None and not self.hidden:
-            return str(self.textpage.get_text_bounded()).replace("\r\n", "\n")
+            return str(self.textpage.get_text_range()).replace("\r\n", "\n")
         kept = (
             each.text
             for each in self.letters
             if each.text.isspace() or (each.is_seen and (box is None or box.holds(each.box)))
         )
         return "".join(kept).replace("\r\n", "\n")
+
+    def lacks_glyphs(self) -> bool:
+        """PDFium skips a text for which neither the file nor this machine has a font."""
+        empty = (text.handle for text in self.texts if not text.bounds.area)
+        return any(not raw.FPDFFont_GetIsEmbedded(raw.FPDFTextObj_GetFont(each)) for each in empty)
+
+    def hidden_lines(self) -> list[str]:
+        letters = self.letters if self.hidden else []
+        return "".join("\n" if each.is_seen else each.text for each in letters).split("\n")
 
     def pictured(self) -> float:
         """The share of the page that images cover."""
@@ -162,29 +174,29 @@ class Sight:
         is_white = min(text.colour[:3]) > 255 - 2 * _LEAST_CONTRAST
         return is_white or contrast * text.colour[3] < 2 * _LEAST_CONTRAST * 255
 
-    def _leaving_no_trace(self, texts: list[Drawn]) -> list[Drawn]:
-        """Draws the page with them and without, and compares."""
+    def _leaving_no_trace(self, texts: list[Drawn]) -> Iterator[Drawn]:
+        """Draws their part of the page with them and without, and compares."""
         from PIL import ImageChops
 
-        scale = _RENDERED_SIDE / max(self.page.get_size())
+        width, height = self.page.get_size()
+        scale, boxes = _RENDERED_SIDE / max(width, height), [self.shown(t.bounds) for t in texts]
+        left, top, right, bottom = Box.around(boxes)
+        left, top, margin = max(left, 0), max(top, 0), 4 / scale
+        crop = left, height - bottom - margin, width - right - margin, top
         pictures = []
         for is_active in (False, True):
             for text in texts:
                 raw.FPDFPageObj_SetIsActive(text.handle, is_active)
-            pictures.append(self.page.render(scale, draw_annots=False).to_pil())
+            drawn = self.page.render(scale, crop=[max(cut, 0) for cut in crop], draw_annots=False)
+            pictures.append(drawn.to_pil())
         changed = ImageChops.difference(*pictures).point(lambda by: by >= _LEAST_CONTRAST)
-
-        def leaves_trace(text: Drawn) -> bool:
-            left, top, right, bottom = (edge * scale for edge in self.shown(text.bounds))
-            area = (
-                max(left, 0),
-                max(top, 0),
-                min(right + 1, changed.width),
-                min(bottom + 1, changed.height),
-            )
-            return area[0] < area[2] and area[1] < area[3] and bool(changed.crop(area).getbbox())
-
-        return [text for text in texts if text.bounds.area and not leaves_trace(text)]
+        for text, box in zip(texts, boxes, strict=True):
+            edges = box.left - left, box.top - top, box.right - left, box.bottom - top
+            x1, y1, x2, y2 = (edge * scale for edge in edges)
+            if not changed.crop(
+                (max(x1, 0), max(y1, 0), min(x2, changed.width) + 1, min(y2, changed.height) + 1)
+            ).getbbox():
+                yield text
 
     def _is_on_image(self, text: Drawn) -> bool:
         return any(image.bounds.holds(text.bounds) for image in self._images[:_MAX_SHAPES])
@@ -192,6 +204,10 @@ class Sight:
 
 def _children(form: Any) -> Iterator[Any]:
     return (raw.FPDFFormObj_GetObject(form, n) for n in range(raw.FPDFFormObj_CountObjects(form)))
+
+
+def _is_tiny(text: Drawn) -> bool:
+    return 0 < text.size < _SMALLEST_POINTS and text.bounds.height < 2 * _SMALLEST_POINTS
 
 
 def _is_filled(path: Any) -> bool:
