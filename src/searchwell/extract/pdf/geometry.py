@@ -149,6 +149,8 @@ def _grid(group: list[Line], spans: list[Span]) -> Iterator[Grid]:
     if sum(len(line) > 1 for line in group) < 3:
         return
     runs = [run for line in group for run in line]
+    if all(len(run.text) < 3 for run in group[0]):
+        return  # the labels of a diagram
     spans = columns(runs)
     rows = [["".join(run.text for run in within(span, line)) for span in spans] for line in group]
     if any(map(_has_figures, list(zip(*rows, strict=True))[1:])) or (

@@ -11,6 +11,7 @@ from searchwell.extract.pdf.sight import Drawn, Sight
 from searchwell.extract.scripts import lowered, raised
 
 _CONTEXT = 8  # characters on each side, by which it is found again in the Markdown
+_SURE_CHARS = 6  # with less around it, a match may be chance
 _MAX_SCRIPTS = 500
 _SOLID = re.compile(r"[^\s*|\\\[\]#-]")  # what the page and its Markdown both have
 _LOOSE = re.compile(r"[\s*|\\\[\]#\x02\ufffe-]+")
@@ -30,6 +31,7 @@ def with_scripts(markdown: str, sight: Sight) -> str:
         return markdown
     places = [found.start() for found in _SOLID.finditer(markdown)]
     solid, edits = "".join(markdown[at] for at in places), dict[int, tuple[int, str]]()
+    has_latex = "^{" in markdown or "_{" in markdown
     for script in scripts:
         before, text, after = (_LOOSE.sub("", part) for part in script[:3])
         written = _written(script)
@@ -37,7 +39,8 @@ def with_scripts(markdown: str, sight: Sight) -> str:
             continue
         for shown, following in ((text, after), (text, after[:1]), (text, ""), ("", after)):
             needle = before + shown + following
-            if len(needle) < len(before + text + after) and solid.count(needle) != 1:
+            is_sure = needle == before + text + after and len(before + after) >= _SURE_CHARS
+            if not is_sure and (has_latex or solid.count(needle) != 1):
                 continue
             at = solid.find(needle)
             while at >= 0 and places[at + len(before) - 1] + 1 in edits:
