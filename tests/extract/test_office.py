@@ -1,14 +1,24 @@
 from datetime import date, datetime, time, timedelta
 
-import office_oxide
 import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 
 from searchwell.errors import Unreadable
-from searchwell.extract import office
+from searchwell.extract.office import document as office
+from searchwell.extract.office import package
 from searchwell.models import Payload
-from tests.extract.files import archive, docx, epub, locked, open_document, paragraph, pptx, xlsx
+from tests.extract.files import (
+    archive,
+    docx,
+    epub,
+    locked,
+    open_document,
+    paragraph,
+    pptx,
+    run,
+    xlsx,
+)
 
 
 def heading(level, text):
@@ -89,8 +99,9 @@ async def test_an_open_document_presentation_has_numbered_slides(extract):
 async def test_an_open_document_spreadsheet_is_a_table(extract):
     cell = "<table:table-cell><text:p>rent</text:p></table:table-cell>"
     row = f"<table:table-row>{cell}</table:table-row>"
-    document = await extract(open_document("spreadsheet", f"<table:table>{row}</table:table>"))
-    assert document.text == "| rent |\n| --- |" and "headers" in document.notes[0]
+    sheet = f'<table:table table:name="Costs">{row}</table:table>'
+    document = await extract(open_document("spreadsheet", sheet))
+    assert document.text == "## Costs\n\n| rent |\n| --- |"
 
 
 async def test_a_book_keeps_its_structure(extract):
@@ -98,10 +109,12 @@ async def test_a_book_keeps_its_structure(extract):
     assert (document.title, document.text) == ("Gears", "- They turn.")
 
 
-async def test_emphasis_and_links_survive(extract, tmp_path):
+async def test_emphasis_and_links_survive(extract):
     text = "Use **thick** oil, *not* [grease](https://site.test/grease)."
-    office_oxide.create_from_markdown(text, "docx", tmp_path / "made.docx")
-    assert (await extract((tmp_path / "made.docx").read_bytes())).text == text
+    link = '<w:fldSimple w:instr="HYPERLINK &quot;https://site.test/grease&quot;">'
+    runs = run("Use "), run("thick", "<w:b/>"), run(" oil, "), run("not", "<w:i/>"), run(" ")
+    body = docx("<w:p>", *runs, link, run("grease"), "</w:fldSimple>", run("."), "</w:p>")
+    assert (await extract(body)).text == text
 
 
 async def test_cells_read_as_a_person_sees_them(extract):
@@ -150,7 +163,7 @@ async def test_hidden_rows_are_left_out_with_a_note(extract):
 
 def test_a_large_workbook_is_read_with_less_formatting_and_says_so(monkeypatch):
     monkeypatch.setattr(office, "MAX_FORMATTED_BYTES", 100)
-    document = office.office_document(Payload("", xlsx([["gear", 12]])), "xlsx")
+    document = office.office_document(Payload("", xlsx([["gear", 12]])), "xlsx", 1000)
     assert "| gear | 12 |" in document.text and "too large" in document.notes[0]
 
 
@@ -163,9 +176,9 @@ async def test_slides_are_numbered_sections_with_or_without_a_title(extract):
 
 
 def test_an_archive_that_inflates_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(office, "MAX_INFLATED_BYTES", 100_000)
+    monkeypatch.setattr(package, "MAX_INFLATED_BYTES", 100_000)
     with pytest.raises(Unreadable, match="inflates to more than 100,000 bytes"):
-        office.office_document(Payload("", docx(paragraph("a" * 100_000))), "docx")
+        office.office_document(Payload("", docx(paragraph("a" * 100_000))), "docx", 1000)
 
 
 async def test_extreme_nesting_costs_only_that_call(extract):

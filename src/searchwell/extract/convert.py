@@ -43,11 +43,14 @@ def _read(job: Job) -> Document:
         from searchwell.extract.pdf.document import pdf_document
 
         return pdf_document(job)
-    if kind == "office":
-        from searchwell.extract.office import office_document
-        from searchwell.extract.plain import from_markdown
+    if name == "epub":
+        from searchwell.extract.office.epub import epub_document
 
-        return from_markdown(office_document(payload, name), cap)
+        return epub_document(payload, cap)
+    if kind == "office":
+        from searchwell.extract.office.document import office_document
+
+        return office_document(payload, name, cap)
     if kind == "image":
         from searchwell.extract.image import image_document
 

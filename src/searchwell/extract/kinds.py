@@ -1,7 +1,9 @@
 """What a file is: first by its label, to bound the download, then by its bytes."""
 
 import codecs
+import json
 import re
+from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
@@ -17,6 +19,7 @@ _BY_SUFFIX: dict[str, Kind] = {
     **dict.fromkeys((*IMAGES, "jpeg"), "image"),
     **dict.fromkeys(("html", "htm", "xhtml"), "html"),
     **dict.fromkeys(("txt", "md", "markdown", "csv", "tsv", "json", "xml", "svg"), "plain"),
+    **dict.fromkeys(("mdx", "ipynb", "rss", "atom"), "plain"),
 }
 _BY_TYPE: dict[str, Kind] = {
     r"text/html|application/xhtml\+xml": "html",
@@ -29,6 +32,8 @@ _PDF = re.compile(rb"^\s*%PDF-\d")
 _MARKUP = re.compile(
     r"\s*(<(\?xml|!--)[^>]*>\s*)*<(!doctype html|html|head|body|div|table|h1|p)[\s>]", re.IGNORECASE
 )
+_FEED = re.compile(r"\s*+(<(\?|!--)[^>]*+>\s*+)*+<(rss|feed|rdf:RDF)[\s>]")
+_ANY_MARKUP = re.compile(rb"</\w+>|<(!|(p|br|li|img|meta|script|frame)\b)|&#?\w+;", re.IGNORECASE)
 _LOCKED = "EncryptedPackage".encode("utf-16-le")  # where Office puts a file that has a password
 _OLE = b"\xd0\xcf\x11\xe0"
 
@@ -80,7 +85,24 @@ def binary_format(payload: Payload) -> tuple[Kind, str] | None:
 
 
 def is_page(payload: Payload) -> bool:
-    """HTML that is served as text is source code, and stays as it is."""
+    """HTML that is served as text is source code, and data that is served as HTML is data."""
     claim = claimed(payload.content_type, payload.url)
-    opening = payload.body[:2048].replace(b"\0", b"").decode("ascii", "ignore")  # in UTF-16 too
-    return claim == "html" or (claim != "plain" and bool(_MARKUP.match(opening)))
+    opening = payload.body[:8192].replace(b"\0", b"").decode("ascii", "ignore")  # in UTF-16 too
+    if claim == "plain" or _MARKUP.match(opening):
+        return claim != "plain"
+    if claim != "html" or is_feed(opening) or _is_json(opening, payload.body):
+        return False
+    if opening.startswith("<?xml"):
+        return "<html" in opening.lower()
+    return "\n" not in opening.strip() or bool(_ANY_MARKUP.search(payload.body.replace(b"\0", b"")))
+
+
+def is_feed(text: str) -> bool:
+    return bool(_FEED.match(text, 0, 8192))
+
+
+def _is_json(opening: str, body: bytes) -> bool:
+    if opening.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(body) is not None
+    return False

@@ -6,7 +6,9 @@ from itertools import pairwise
 
 from searchwell.document import Document
 from searchwell.extract import kinds, markdown
+from searchwell.extract.comments import without_hidden
 from searchwell.extract.messages import Job
+from searchwell.extract.notebook import notebook_markdown
 from searchwell.models import Payload
 from searchwell.text import scrub
 
@@ -19,12 +21,20 @@ _MUCH_MORE = 1.5
 def text_document(payload: Payload, text: str, cap: int) -> Document:
     label, is_named = kinds.media_type(payload.content_type), _MARKDOWN_NAME.search(payload.url)
     document = Document(payload.url, text, kind="plain")
-    if not (label.endswith("markdown") or is_named):
+    if kinds.is_feed(text):
+        from searchwell.extract.feed import feed_markdown
+
+        if feed := feed_markdown(scrub(text), payload.url, cap):
+            return from_markdown(replace(document, title=feed[0], text=feed[1]), cap)
+    if notebook := notebook_markdown(text, payload.url):
+        text, label = _lines(notebook), ""
+    elif label.endswith("markdown") or is_named:
+        text = without_hidden(_lines(text))
+    else:
         return markdown.paragraphs(_tidied(document, cap))
-    if label != "text/plain":  # which asks for the file as it is
-        title, text = markdown.split_title(_lines(text))
-        document = replace(document, title=title, text=text)
-    return from_markdown(document, cap)
+    # text/plain asks for the file as it is.
+    title, text = ("", text) if label == "text/plain" else markdown.split_title(text)
+    return from_markdown(replace(document, title=title, text=text), cap)
 
 
 def from_markdown(document: Document, cap: int) -> Document:
@@ -34,7 +44,8 @@ def from_markdown(document: Document, cap: int) -> Document:
 
 def with_rendering(ours: Document, job: Job) -> Document:
     """A source's own Markdown of the page, where that says much more than we found."""
-    bare = replace(ours, text=job.markdown.strip(), aside=b"", places=(), left_out=0)
+    text = without_hidden(_lines(job.markdown)).strip()
+    bare = replace(ours, text=text, aside=b"", places=(), left_out=0)
     theirs = from_markdown(bare, job.max_chars)
     if ours.text.strip() and _prose(theirs) <= _prose(ours) * _MUCH_MORE:
         return ours

@@ -1,5 +1,13 @@
 """Raised and lowered text, written so that 10^6 never reads as 106."""
 
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MARKUP = r"\s*|\\\[\]#~\x00-\x1f\ufffe-"  # what a text and its Markdown may not have in common
+_SOLID, _LOOSE = re.compile(f"[^{_MARKUP}]"), re.compile(f"[{_MARKUP}]+")
+_SURE_CHARS = 6  # with less around it, a match may be chance
+_MAX_PATCHES = 2000
 _PLAIN_WHEN_RAISED = frozenset(("", "st", "nd", "rd", "th", "®", "™", "©", "°", "*", "†", "‡"))
 
 
@@ -14,3 +22,50 @@ def lowered(text: str) -> str:
 def _marked(sign: str, text: str) -> str:
     core = text.strip()
     return text.replace(core, sign + (core if len(core) == 1 else f"{{{core}}}"), 1)
+
+
+class Patch(NamedTuple):
+    """`text`, between `before` and `after`, is to be `written` so."""
+
+    before: str
+    text: str
+    after: str
+    written: str
+
+
+def patched(markdown: str, patches: Sequence[Patch]) -> str:
+    """For a converter that ran such text into the line, or dropped it. LaTeX stays as it is."""
+    if not patches:
+        return markdown
+    places = [found.start() for found in _SOLID.finditer(markdown)]
+    solid, edits = _LOOSE.sub("", markdown), dict[int, tuple[int, str]]()
+    has_latex = "^{" in markdown or "_{" in markdown
+    for patch in patches[:_MAX_PATCHES]:
+        before, text, after = (_LOOSE.sub("", part) for part in patch[:3])
+        if not before or patch.written == patch.text:
+            continue
+        for shown, following in ((text, after), (text, after[:1]), (text, ""), ("", after)):
+            needle = before + shown + following
+            is_sure = needle == before + text + after and len(before + after) >= _SURE_CHARS
+            if not is_sure and (has_latex or needle == before or solid.count(needle) != 1):
+                continue
+            at = solid.find(needle)
+            while at >= 0 and places[at + len(before) - 1] + 1 in edits:
+                at = solid.find(needle, at + 1)
+            if at >= 0:
+                start, end = (places[at + len(part) - 1] + 1 for part in (before, before + shown))
+                kept = (s for s in markdown[start:end] if s in "*|[]~\n" and s not in patch.text)
+                space = " " * (not patch.text and patch.before.endswith(" "))
+                end += bool(space) and markdown[end : end + 1] == " "
+                edits[start] = end, "".join(kept) + space + patch.written
+                break
+    return _edited(markdown, edits)
+
+
+def _edited(markdown: str, edits: dict[int, tuple[int, str]]) -> str:
+    parts, done = [], 0
+    for start, (end, text) in sorted(edits.items()):
+        if start >= done:
+            parts += [markdown[done:start], text]
+            done = end
+    return "".join([*parts, markdown[done:]])

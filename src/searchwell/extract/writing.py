@@ -1,9 +1,10 @@
-"""Writes tables, code and paragraphs as Markdown, for the readers of files."""
+"""Writes tables, code, links and paragraphs as Markdown, for the readers of files."""
 
 import re
 from collections.abc import Sequence
 
 _OPENS_A_BLOCK = re.compile(r"^( *)(#{1,6}(?: |$)|```|~~~|[-=]+ *$)", re.MULTILINE)
+_IN_TARGET = str.maketrans({" ": "%20", "(": "%28", ")": "%29"})
 _TICKS = re.compile("`{3,}")
 
 
@@ -15,6 +16,10 @@ def paragraph(text: str) -> str:
 def code(text: str, language: str = "") -> str:
     fence = "`" * (1 + max(map(len, _TICKS.findall(text)), default=2))
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def link(text: str, target: str) -> str:
+    return f"[{text}]({target.translate(_IN_TARGET)})"
 
 
 def table(rows: Sequence[Sequence[str]], rule: str = " --- |") -> str:

@@ -4,27 +4,19 @@ Word takes a numbered style's level from the style. anydoc takes it from the lis
 list does not name the style, as in many generated files, section 1.2 would come out as 3.
 """
 
-from io import BytesIO
 from xml.etree import ElementTree
-from zipfile import ZipFile
+
+from searchwell.extract.office.package import Package
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _STYLES, _LISTS = "word/styles.xml", "word/numbering.xml"
 
 
-def with_levels_named(archive: ZipFile) -> bytes | None:
-    """The file with each list level naming its style, or None if it needs no change."""
-    try:
-        styles, lists = (ElementTree.fromstring(archive.read(part)) for part in (_STYLES, _LISTS))
-    except (KeyError, ElementTree.ParseError):
-        return None
-    if not _name_levels(styles, lists):
-        return None
-    with ZipFile(mended := BytesIO(), "w") as copy:
-        for name in dict.fromkeys(archive.namelist()):
-            is_lists = name == _LISTS
-            copy.writestr(name, ElementTree.tostring(lists) if is_lists else archive.read(name))
-    return mended.getvalue()
+def name_levels(package: Package) -> None:
+    """Has each list level name its style."""
+    lists = package.tree(_LISTS)
+    if len(lists) and _name_levels(package.tree(_STYLES), lists):
+        package.write(_LISTS, lists)
 
 
 def _name_levels(styles: ElementTree.Element, lists: ElementTree.Element) -> bool:

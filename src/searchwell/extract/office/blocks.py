@@ -10,6 +10,8 @@ from string import ascii_lowercase
 
 from anydoc import Block, CellSlot, Inline, List, Note, Table
 
+from searchwell.extract import writing
+
 _MAX_REPEATED_CHARS = 100  # a longer merged cell is a remark, not a label
 
 
@@ -21,7 +23,7 @@ def footnotes(notes: Iterable[Note]) -> str:
     return "\n".join(f"[^{note.id}]: {blocks(note.blocks, ' ')}" for note in notes)
 
 
-def block(item: Block) -> str:
+def block(item: Block, *, in_cell: bool = False) -> str:
     match item.kind:
         case "heading":
             text = " ".join(_inlines(item.content or [], styled=False).split())
@@ -33,13 +35,14 @@ def block(item: Block) -> str:
         case "block_quote":
             return re.sub("(?m)^", "> ", text) if (text := blocks(item.blocks or [])) else ""
         case "code_block":
-            return f"```{item.lang or ''}\n{item.text}\n```"
+            return writing.code(item.text or "", item.lang or "")
         case "math":
             return f"$$\n{item.text}\n$$"
         case "rule":
             return "---"
         case _:
-            return _inlines(item.content or []).strip()
+            text = _inlines(item.content or []).strip()
+            return text if in_cell else writing.paragraph(text)
 
 
 def _inlines(items: list[Inline], *, styled: bool = True) -> str:
@@ -63,7 +66,7 @@ def _inline(item: Inline) -> str:
         case "link":
             text = _inlines(item.content or [])
             target = item.target
-            return f"[{text}]({target.value})" if target and target.kind != "anchor" else text
+            return writing.link(text, target.value) if target and target.kind != "anchor" else text
         case "image":
             return f"[image: {' '.join(item.alt.split())}]" if item.alt else ""
         case "note_ref":
@@ -101,28 +104,27 @@ def _marker(family: str, number: int) -> str:
 
 
 def _table(table: Table) -> str:
-    grid = table.grid
     if table.kind == "layout":
-        return blocks(b for row in grid for slot in row if slot.cell for b in slot.cell.blocks)
+        return blocks(b for row in table.grid for s in row if s.cell for b in s.cell.blocks)
+    rows = [row for row in cells(table) if any(row)]
+    return writing.table(rows) if rows else ""
+
+
+def cells(table: Table) -> list[list[str]]:
+    """A merged cell is in each place that it covers."""
+    grid = table.grid
     own = [[_cell(slot) for slot in row] for row in grid]
-    rows = [
+    width = max(map(len, own), default=0)
+    return [
         [text or _merged(slot, own) for slot, text in zip(slots, texts, strict=True)]
+        + [""] * (width - len(texts))
         for slots, texts in zip(grid, own, strict=True)
     ]
-    # One blank row is enough to show where a sheet's next table begins.
-    rows = [row for row, before in zip(rows, [[], *rows], strict=False) if any(row) or any(before)]
-    if rows and not any(rows[-1]):
-        rows.pop()
-    if not rows:
-        return ""
-    width = max(map(len, rows))
-    lines = [f"| {' | '.join(row + [''] * (width - len(row)))} |" for row in rows]
-    return "\n".join([lines[0], "|" + " --- |" * width, *lines[1:]])
 
 
 def _cell(slot: CellSlot) -> str:
-    text = blocks(cell.blocks, "\n") if (cell := slot.cell) else ""
-    return text.replace("|", r"\|").replace("\n", "<br>")
+    items = cell.blocks if (cell := slot.cell) else []
+    return "\n".join(filter(None, (block(item, in_cell=True) for item in items)))
 
 
 def _merged(slot: CellSlot, texts: list[list[str]]) -> str:

@@ -1,0 +1,1 @@
+"""Office files: each is mended where anydoc would misread it, and then anydoc reads it."""

@@ -1,0 +1,106 @@
+"""Word, Excel and PowerPoint files as Markdown, with sheets and slides as sections.
+
+anydoc reads the content, since it shows numbers, times, lists and equations as the programs do.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import anydoc
+
+from searchwell.document import Document
+from searchwell.errors import Unreadable
+from searchwell.extract import markdown
+from searchwell.extract.office import binary, blocks, doc, opendocument, rtf, slides, word, workbook
+from searchwell.extract.office.characters import written_out
+from searchwell.extract.office.package import Package, Prepared
+from searchwell.extract.plain import from_markdown
+from searchwell.extract.scripts import patched
+from searchwell.models import Payload
+from searchwell.text import one_line
+
+MAX_FORMATTED_BYTES = 8_000_000  # of a workbook's cells: anydoc needs 50 times that in memory
+_PAGE_NUMBER = re.compile(r"\W*(page\W*)*\d{0,3}\W*(of\W*(pages|\d{0,3})\W*)?", re.IGNORECASE)
+
+
+def office_document(payload: Payload, name: Any, cap: int) -> Document:
+    try:
+        if name in ("xlsx", "xls", "ods"):
+            return _workbook(payload, name, cap)
+        prepared = _prepared(payload.body, name)
+        content = anydoc.to_document(prepared.body, name)
+    except anydoc.EncryptedError as error:
+        raise Unreadable("The file is password-protected. Look for an open copy.") from error
+    except anydoc.ResourceLimitError as error:
+        raise Unreadable(
+            "The file is too large or too deeply nested to parse. Use a smaller source.",
+            quote=error.limit,
+        ) from error
+    if name in ("pptx", "ppt", "odp"):
+        title, text = "", "\n\n".join(slides.sections(content.blocks, prepared.slides))
+    else:
+        title, text = "", patched(blocks.blocks(content.blocks), prepared.patches)
+        if "\n# " not in text:  # one of several is a chapter, not the title
+            title, text = markdown.split_title(text)
+    return _document(payload, prepared, title, [text, blocks.footnotes(content.notes)], cap)
+
+
+def _prepared(body: bytes, name: str) -> Prepared:
+    if name == "rtf":
+        return rtf.prepare(body)
+    if name in ("doc", "ppt"):
+        return (doc.prepare if name == "doc" else binary.prepare_slides)(binary.Container(body))
+    if not body.startswith(b"PK"):
+        return Prepared(body)  # it is locked, as anydoc will say
+    return {"docx": word, "pptx": slides}.get(name, opendocument).prepare(Package(body))  # type: ignore[no-any-return]
+
+
+def _workbook(payload: Payload, name: str, cap: int) -> Document:
+    from searchwell.extract.office import sheets
+
+    if payload.body.startswith(b"PK"):
+        package = Package(payload.body)
+        size = sum(size for part, size in package.sizes.items() if part.endswith(".xml"))
+        is_open = name == "ods"
+        prepared, facts = (
+            (opendocument.prepare(package), {}) if is_open else workbook.prepare_xlsx(package)
+        )
+    else:
+        size = len(payload.body) * 4  # the binary format packs a cell into a quarter of the bytes
+        prepared, facts = workbook.prepare_xls(binary.Container(payload.body))
+    text, numbers = sheets.read(prepared, facts, is_large=size > MAX_FORMATTED_BYTES, cap=cap)
+    document, left = _document(payload, prepared, "", [text], cap), iter(numbers)
+    numbered = (
+        block._replace(row=next(left, 0)) if block.kind in ("header", "row") else block
+        for block in document.blocks
+    )
+    return replace(document, blocks=tuple(numbered))
+
+
+def _document(
+    payload: Payload, prepared: Prepared, title: str, parts: list[str], cap: int
+) -> Document:
+    text = "\n\n".join(filter(None, [*parts, *_asides(prepared)]))
+    document = Document(
+        payload.url,
+        written_out(text),
+        written_out(title),
+        kind="office",
+        metadata=prepared.metadata,
+        notes=tuple(prepared.notes),
+    )
+    return from_markdown(document, cap)
+
+
+def _asides(prepared: Prepared) -> Iterator[str]:
+    """A section of comments, and one of page headers and footers, each line of them once."""
+    margins = dict.fromkeys(one_line(line, 1000) for line in prepared.margins)
+    sections = {
+        "Comments": list(map(one_line, prepared.comments)),
+        "Headers and footers": [line for line in margins if not _PAGE_NUMBER.fullmatch(line[:40])],
+    }
+    for heading, lines in sections.items():
+        if lines:
+            yield f"## {heading}\n\n" + "\n".join(f"- {line}" for line in lines)

@@ -1,0 +1,59 @@
+"""An EPUB book. Its chapters are web pages, and are read as such."""
+
+import re
+
+from w3lib.encoding import html_to_unicode
+
+from searchwell.document import Document
+from searchwell.errors import Unreadable
+from searchwell.extract import markdown
+from searchwell.extract.office.package import Package, attributes, beside
+from searchwell.extract.page import fragment_document
+from searchwell.extract.plain import from_markdown
+from searchwell.models import Payload
+
+_EMPTY_ELEMENT = re.compile(r"<(?!br\b)(\w+)(\s[^<>]*)?/>")  # which HTML would leave open
+_STYLESHEET = re.compile(r"""<link\b[^<>]*\bhref=["']([^"'<>]+\.css)["'][^<>]*>""")
+# A link to another chapter has no address outside the book.
+_INNER_LINK = re.compile(r"""\s(?:href|src)=(["'])(?!https?:)[^"'<>]*\1""")
+_FIELDS = {
+    "author": "creator",
+    "description": "description",
+    "date": "date",
+    "language": "language",
+}
+
+
+def epub_document(payload: Payload, cap: int) -> Document:
+    package = Package(payload.body)
+    root = attributes(package.tree("META-INF/container.xml").find(".//{*}rootfile"))
+    index = package.tree(path := root.get("full-path", ""))
+    parts = {
+        each.get("id"): beside(path, each.get("href", "")) for each in index.iterfind(".//{*}item")
+    }
+    chapters = [parts.get(each.get("idref"), "") for each in index.iterfind(".//{*}itemref")]
+    locks = package.tree("META-INF/encryption.xml").iterfind(".//{*}CipherReference")
+    if any(beside("", lock.get("URI", "")) in chapters for lock in locks):
+        raise Unreadable("The book is copy-protected. Look for an open copy.")
+    if not any(chapter in package.sizes for chapter in chapters):
+        raise Unreadable("The book is damaged or incomplete. Use another source.")
+    texts, size = list[str](), 0
+    for chapter in chapters:
+        texts.append(fragment_document(_markup(package, chapter), payload.url).text)
+        if (size := size + len(texts[-1])) > cap:
+            break
+    title, text = index.findtext(".//{*}title", "").strip(), "\n\n".join(filter(None, texts))
+    heading, rest = markdown.split_title(text)
+    if heading and title in ("", heading) and "\n# " not in text:
+        title, text = heading, rest
+    found = {ours: index.findtext(f".//{{*}}{its}", "")[:1000] for ours, its in _FIELDS.items()}
+    metadata = {name: value for name, value in found.items() if value}
+    return from_markdown(Document(payload.url, text, title, "office", metadata), cap)
+
+
+def _markup(package: Package, chapter: str) -> str:
+    def inlined(link: re.Match[str]) -> str:
+        return f"<style>{package.read(beside(chapter, link[1])).decode(errors='replace')}</style>"
+
+    markup = _STYLESHEET.sub(inlined, html_to_unicode(None, package.read(chapter))[1], count=8)
+    return _EMPTY_ELEMENT.sub(r"<\1\2></\1>", _INNER_LINK.sub("", markup))

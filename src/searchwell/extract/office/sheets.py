@@ -1,0 +1,117 @@
+"""A workbook's sheets as Markdown, with each row's number."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import count, islice
+from typing import Any
+
+import anydoc
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from searchwell.extract import writing
+from searchwell.extract.office import blocks, tables
+from searchwell.extract.office.opendocument import HIDDEN_CELLS
+from searchwell.extract.office.package import Prepared
+from searchwell.extract.office.tables import Row
+from searchwell.extract.office.workbook import Facts
+from searchwell.text import one_line
+
+_IS_LARGE = "this workbook is too large for number formats: 12.5% reads 0.125, and 00501 reads 501"
+
+
+def read(
+    prepared: Prepared, facts: dict[str, Facts], *, is_large: bool, cap: int
+) -> tuple[str, list[int]]:
+    """The text, and the number of each of its table rows. It adds to `prepared.notes`."""
+    grids = {} if is_large else _grids(anydoc.to_document(prepared.body).blocks)
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(prepared.body))
+        is_shown = {s.name: s.visible == SheetVisibleEnum.Visible for s in book.sheets_metadata}
+    except CalamineError:  # it is stricter than anydoc, and only the rows' numbers need it
+        if is_large:
+            raise
+        book, is_shown = None, dict.fromkeys(grids, True)
+    parts, numbers, charts = list[str](), list[int](), list[str]()
+    for name in filter(is_shown.get, is_shown):
+        known = facts.get(name, Facts())
+        values = _values(book, name, known) if book else iter(())
+        if is_large:
+            rows = _unformatted(values, cap - sum(map(len, parts)))
+        else:
+            first = next(
+                (row for row in values if any(str(v).strip() for v in row[1].values())), None
+            )
+            grid = grids.get(one_line(name)) or (grids.get("") if first else None)
+            rows = _numbered(grid, first, known) if grid else []
+        if found := list(tables.written(rows)):
+            parts += [f"## {one_line(name) or 'Sheet'}", *(text for text, _ in found)]
+            numbers += (number for _, each in found for number in each)
+        charts += known.charts
+    hides = any(each.hidden_rows or each.hidden_columns for each in facts.values())
+    if (hides or not all(is_shown.values())) and HIDDEN_CELLS not in prepared.notes:
+        prepared.notes.insert(0, HIDDEN_CELLS)
+    prepared.notes += [_IS_LARGE] * is_large
+    return "\n\n".join([*parts, *["## Charts"] * bool(charts), *charts]), numbers
+
+
+def _grids(content: list[anydoc.Block]) -> dict[str, anydoc.Table]:
+    """By the sheet's name, which anydoc leaves out for an only sheet."""
+    found, name = {}, ""
+    for block in content:
+        if block.table:
+            found[name] = block.table
+        elif block.kind == "heading":
+            name = one_line("".join(each.text or "" for each in block.content or []))
+    return found
+
+
+def _values(
+    book: CalamineWorkbook, name: str, known: Facts
+) -> Iterator[tuple[int, dict[int, Any]]]:
+    """Each row that is shown, with its values by column."""
+    sheet = book.get_sheet_by_name(name)
+    for number, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        if number not in known.hidden_rows:
+            cells = enumerate(row, (sheet.start or (0, 0))[1] + 1)
+            yield number, {n: value for n, value in cells if n not in known.hidden_columns}
+
+
+def _numbered(
+    table: anydoc.Table, first: tuple[int, dict[int, Any]] | None, known: Facts
+) -> list[Row]:
+    """anydoc trims a sheet's margins, so its first value is lined up with calamine's `first`."""
+    grid = blocks.cells(table)
+    ours = next(((y, x) for y, row in enumerate(grid) for x, cell in enumerate(row) if cell), None)
+    if not (ours and first):
+        return [Row(0, cells) for cells in grid]
+    theirs = first[0], next(x for x, value in first[1].items() if str(value).strip())
+    numbers = _counted(theirs[0], ours[0], known.hidden_rows)
+    columns = list(islice(_counted(theirs[1], ours[1], known.hidden_columns), len(grid[0])))
+    rows = []
+    for number, cells, slots in zip(numbers, grid, table.grid, strict=False):
+        for x, column in enumerate(columns) if known.links else ():
+            if cells[x] and (target := known.links.get((number, column))):
+                cells[x] = writing.link(cells[x], target)
+        rows.append(Row(number, cells, any(s.cell and s.cell.col_span > 1 for s in slots)))
+    return rows
+
+
+def _counted(number: int, index: int, hidden: set[int]) -> Iterator[int]:
+    """The numbers of the rows or columns shown, of which the one at `index` is `number`."""
+    earlier = (each for each in count(number, -1) if each not in hidden)
+    first = next(islice(earlier, index, None))
+    return (max(each, 0) for each in count(first) if each not in hidden)
+
+
+def _unformatted(values: Iterator[tuple[int, dict[int, Any]]], room: int) -> list[Row]:
+    rows = []
+    for number, cells in values:
+        if room < 0:
+            break
+        rows.append(Row(number, [_plain(value) for value in cells.values()]))
+        room -= sum(len(cell) + 3 for cell in rows[-1].cells if cell)
+    return rows
+
+
+def _plain(value: Any) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
