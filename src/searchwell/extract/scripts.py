@@ -55,8 +55,9 @@ def patched(markdown: str, patches: Sequence[Patch]) -> str:
             if at >= 0:
                 start, end = (places[at + len(part) - 1] + 1 for part in (before, before + shown))
                 kept = (s for s in markdown[start:end] if s in "*|[]~\n" and s not in patch.text)
-                space = " " * (not patch.text and patch.before.endswith(" "))
-                end += bool(space) and markdown[end : end + 1] == " "
+                is_word = not patch.written.startswith(("^", "_", " "))
+                space = " " * (is_word and patch.before.endswith(" "))
+                end += bool(space) and not shown and markdown[end : end + 1] == " "
                 edits[start] = end, "".join(kept) + space + patch.written
                 break
     return _edited(markdown, edits)

@@ -15,7 +15,7 @@ from searchwell.extract.office.package import Prepared
 from searchwell.extract.scripts import Patch, lowered, raised
 
 _WORD_97, _ENCRYPTED = 0xC1, 0x100
-_DELETED, _HIDDEN, _RISE, _SYMBOL = 0x0800, 0x083C, 0x2A48, 0x6A09
+_DELETED, _HIDDEN, _RISE, _SYMBOL, _FONT = 0x0800, 0x083C, 0x2A48, 0x6A09, 0x4A4F
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)  # by a property's top bits; 0 means that it says so
 _NOTHING = "\x1f"  # an optional hyphen, which is not shown
 _SHOWN = re.compile("[^\x00-\x1f]")
@@ -42,7 +42,7 @@ def prepare(container: Container) -> Prepared:
     runs = [
         (piece, max(start, piece.start), min(end, piece.end), set_to)
         for start, end, set_to in _runs(stream, _part(stream, table, 0xFA))
-        if not set_to.keys().isdisjoint((_DELETED, _HIDDEN, _RISE, _SYMBOL))
+        if set_to.keys() & {_DELETED, _HIDDEN, _RISE, _SYMBOL} or set_to.get(_FONT) in fonts
         for piece in pieces
         if start < piece.end and end > piece.start
     ]
@@ -81,13 +81,14 @@ def _pieces(data: bytes) -> Iterator[_Piece]:
             yield _Piece(start, start + 2 * (last - first), "utf-16-le")
 
 
-def _fonts(data: bytes) -> list[str]:
+def _fonts(data: bytes) -> dict[int, str]:
+    """Those that are of symbols."""
     names, at = [], 4
     while at < len(data):
         name = data[at + 40 : at + 1 + data[at]].decode("utf-16-le", "replace")
         names.append(name.partition("\0")[0])
         at += 1 + data[at]
-    return names
+    return {number: name for number, name in enumerate(names) if in_font("a", name) != "a"}
 
 
 def _runs(stream: bytearray, index: bytes) -> Iterator[tuple[int, int, dict[int, int]]]:
@@ -110,17 +111,19 @@ def _properties(data: bytearray) -> Iterator[tuple[int, int]]:
 
 
 def _patch(
-    stream: bytearray, fonts: list[str], piece: _Piece, start: int, end: int, set_to: dict[int, int]
+    stream: bytearray, fonts: dict[int, str], piece: _Piece, start: int, end: int, set_to: dict[int, int]
 ) -> Patch | None:
     """The file cannot grow, so these are put into the Markdown."""
     text = written = piece.text(stream, start, end)
     if not _SHOWN.search(text):
         return None
     if symbol := set_to.get(_SYMBOL):
-        font = "".join(fonts[symbol & 0xFFFF :][:1])
+        font = fonts.get(symbol & 0xFFFF, "")
         text, written = "", in_font(chr(symbol >> 16), font) * len(text)
-    elif rise := set_to.get(_RISE):
-        written = raised(text) if rise == 1 else lowered(text)
+    elif font := fonts.get(set_to.get(_FONT, -1), ""):
+        written = in_font(text, font)
+    if rise := set_to.get(_RISE):
+        written = raised(written) if rise == 1 else lowered(written)
     before = piece.text(stream, start - 2 * _CONTEXT, start).rpartition("\r")[2]
     after = piece.text(stream, end, end + 2 * _CONTEXT).partition("\r")[0]
     return Patch(before, text, after, written)
