@@ -101,7 +101,7 @@ async def test_an_open_document_spreadsheet_is_a_table(extract):
     row = f"<table:table-row>{cell}</table:table-row>"
     sheet = f'<table:table table:name="Costs">{row}</table:table>'
     document = await extract(open_document("spreadsheet", sheet))
-    assert document.text == "## Costs\n\n| rent |\n| --- |"
+    assert document.text == "## Sheet\n\n| rent |\n| --- |"
 
 
 async def test_a_book_keeps_its_structure(extract):

@@ -111,7 +111,12 @@ def _properties(data: bytearray) -> Iterator[tuple[int, int]]:
 
 
 def _patch(
-    stream: bytearray, fonts: dict[int, str], piece: _Piece, start: int, end: int, set_to: dict[int, int]
+    stream: bytearray,
+    fonts: dict[int, str],
+    piece: _Piece,
+    start: int,
+    end: int,
+    set_to: dict[int, int],
 ) -> Patch | None:
     """The file cannot grow, so these are put into the Markdown."""
     text = written = piece.text(stream, start, end)
