@@ -11,9 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from searchwell import scheduler
 from searchwell.errors import BadSetting, Unavailable
 from searchwell.models import Result
-from searchwell.rank import builtin, threads
+from searchwell.rank import builtin
 from searchwell.rank.encoder import CrossEncoder
 from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS
 from searchwell.rank.prepare import prepare
@@ -164,7 +165,7 @@ async def test_searxng_mcps_default_service_falls_back_to_the_model(connect, pre
 
 async def test_a_cancelled_call_scores_no_further(connect, prepared, monkeypatch):
     scored, release = [], threading.Event()
-    monkeypatch.setattr(threads, "MAX_THREADS", 1)
+    monkeypatch.setitem(scheduler.SLOTS, "model", 1)
     async with connect(RERANK_MODEL=prepared) as agent:
         assert await reranks(agent)
         monkeypatch.setattr(

@@ -17,7 +17,7 @@ from searchwell.errors import Unavailable
 from searchwell.rank.files import PASSAGES, graph_in, prepared_folder
 from searchwell.rank.jobs import FEWER_PASSAGES, Job
 from searchwell.rank.language import is_english
-from searchwell.rank.threads import Threads
+from searchwell.scheduler import compute
 from searchwell.settings import Settings
 from searchwell.settings.ranking import DEFAULT_MODEL
 
@@ -31,12 +31,11 @@ RETRY_SECONDS = 300  # between attempts to prepare
 
 
 class BuiltinReranker:
-    def __init__(self, settings: Settings, threads: Threads, *, serving: bool) -> None:
+    def __init__(self, settings: Settings, *, serving: bool) -> None:
         self.name = settings.rerank_model
         self.missed = False  # it was wanted, and was not there
         self._folder = prepared_folder(self.name, settings.cache_dir)
         self._serving = serving
-        self._threads = threads
         self._loading = asyncio.Lock()
         self._encoders: dict[Path, CrossEncoder] = {}
         self._preparing: asyncio.Task[None] | None = None
@@ -66,7 +65,9 @@ class BuiltinReranker:
 
         # Short turns spread slow work over the cores.
         size = len(texts) if small else 20 if job == "results" else 8
-        turns = (self._threads.run(score, texts[n : n + size]) for n in range(0, len(texts), size))
+        turns = (
+            compute(score, texts[n : n + size], kind="model") for n in range(0, len(texts), size)
+        )
         try:
             return [logit for logits in await asyncio.gather(*turns) for logit in logits]
         finally:

@@ -5,9 +5,9 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 
-from searchwell.call import time_left
+from searchwell.call import current_call, time_left
 from searchwell.document import Document
-from searchwell.errors import Unavailable
+from searchwell.errors import Busy, Unavailable
 from searchwell.models import Result
 from searchwell.rank import blend, bm25
 from searchwell.rank.builtin import BuiltinReranker
@@ -17,14 +17,14 @@ from searchwell.rank.language import is_english
 from searchwell.rank.passages import Passages
 from searchwell.rank.remote import RemoteReranker
 from searchwell.rank.shortlist import Shortlist
-from searchwell.rank.threads import Threads
+from searchwell.scheduler import compute
 from searchwell.settings import Settings
 from searchwell.telemetry.observe import observe
 
 log = logging.getLogger(__name__)
 
 MAX_POOL = 20
-MAX_SCORINGS = 16  # at once; further calls do without
+MAX_SCORINGS = 16  # at once for one identity; its further calls do without
 MAX_SECONDS = 10
 _SPARE_SECONDS = 1  # left for the rest of the call
 
@@ -37,19 +37,15 @@ class Ranker:
     def __init__(self, settings: Settings, *, serving: bool) -> None:
         self._recency_weight = blend.checked_weight(settings.rerank_recency_weight)
         self._remote = RemoteReranker(settings.reranker_url) if settings.reranker_url else None
-        self._threads = Threads()
         wanted = settings.rerank_model != "off"
-        self._builtin = (
-            BuiltinReranker(settings, self._threads, serving=serving) if wanted else None
-        )
+        self._builtin = BuiltinReranker(settings, serving=serving) if wanted else None
         self._rerankers: list[Reranker] = [r for r in (self._remote, self._builtin) if r]
         # A profile's address is a guess, so nothing is wrong when no service is there.
         self._guessed = None if settings.was_given("reranker_url") else self._remote
         self._failing: set[Reranker] = set()
-        self._scorings = 0
+        self._scorings: list[str] = []  # the identity of each
 
     async def aclose(self) -> None:
-        self._threads.close()
         for reranker in self._rerankers:
             await reranker.aclose()
 
@@ -108,7 +104,7 @@ class Ranker:
         """From 0 to 1 for each text: the reranker's chance that it answers, or a share of BM25."""
         if logits := await self._scores(self._rerankers, query, texts, job="texts"):
             return [(1 + math.tanh(logit / 2)) / 2 for logit in logits]
-        scores = await self._threads.run(bm25.scores, query, texts)
+        scores = await compute(bm25.scores, query, texts)
         top = max(scores, default=0) or 1
         return [score / top for score in scores]
 
@@ -121,15 +117,15 @@ class Ranker:
         """The best passages of all the documents. Rendered, they fit `max_chars`."""
         if not (distinct := list({document.url: document for document in documents}.values())):
             return Passages()
-        shortlist = await self._threads.run(Shortlist, question, distinct, max_chars)
+        shortlist = await compute(Shortlist, question, distinct, max_chars)
         # A service does not say which languages it knows, and here a wrong guess costs the answer.
         foreign = self._remote and not is_english(question, shortlist.texts)
         rerankers = [r for r in self._rerankers if not (foreign and r is self._remote)]
         logits = await self._scores(rerankers, question, shortlist.texts, job="passages")
-        return await self._threads.run(shortlist.best, logits)
+        return await compute(shortlist.best, logits)
 
     async def find(self, document: Document, quotation: str, max_chars: int, start: int) -> Matches:
-        return await self._threads.run(find, document, quotation, max_chars, start)
+        return await compute(find, document, quotation, max_chars, start)
 
     async def _scores(
         self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, job: Job
@@ -138,18 +134,19 @@ class Ranker:
         if not rerankers or len(texts) < (2 if job == "results" else 1):
             return None
         with observe("rerank", candidates=len(texts)) as event:
-            if seconds <= 0 or self._scorings >= MAX_SCORINGS:
+            identity = current_call().identity
+            if seconds <= 0 or self._scorings.count(identity) >= MAX_SCORINGS:
                 event.set(outcome="busy")
                 return None
-            self._scorings += 1
+            self._scorings.append(identity)
             try:
                 async with asyncio.timeout(seconds):
                     logits = await self._first_to_answer(rerankers, query, texts, job=job)
-            except TimeoutError:
+            except (TimeoutError, Busy):
                 log.warning("reranking ran out of time, and was skipped")
                 logits = None
             finally:
-                self._scorings -= 1
+                self._scorings.remove(identity)
             event.set(outcome="hit" if logits else "miss")
             return logits
 
