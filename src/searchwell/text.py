@@ -1,6 +1,7 @@
 """The one cleaning pass for outside text, before it is read, signed, logged or printed."""
 
 import re
+from collections.abc import Sequence
 
 # Controls and lone surrogates; then zero-width spaces, direction overrides, fillers, and the tag
 # and selector blocks, which can spell out a message.
@@ -45,3 +46,12 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count} {singular if count == 1 else plural or singular + 's'}"
+
+
+def fair_shares(lengths: Sequence[int], total: int) -> list[int]:
+    """Equal shares, where what a short page leaves over goes to the longer ones."""
+    shares = [0] * len(lengths)
+    for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        shares[index] = min(lengths[index], total // (len(lengths) - done))
+        total -= shares[index]
+    return shares

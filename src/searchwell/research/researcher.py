@@ -18,6 +18,7 @@ from searchwell.research.gathering import Page, Skipped, gather
 from searchwell.research.summary import Reading, Summary, summarise
 from searchwell.search.searcher import Searcher, SearchRequest
 from searchwell.services.chat import ChatModel, PromptTooLong
+from searchwell.text import fair_shares
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class Researcher:
         async with _reporting_progress() if summarize else nullcontext():
             found, pages, skipped = await self._gather(request, wanted, model is not None)
             lengths = [len(page.document.text) for page in pages]
-            shares = [page_chars] * len(pages) if page_chars else _shares(lengths, max_chars)
+            shares = [page_chars] * len(pages) if page_chars else fair_shares(lengths, max_chars)
             readings = await self._readings(request, pages, shares)
             done = Research(found, readings, tuple(skipped))
             if not (summarize and pages):
@@ -130,15 +131,6 @@ class Researcher:
         with suppress(PromptTooLong):  # tokens were only estimated
             return await with_share(share)
         return await with_share(share / 2)
-
-
-def _shares(lengths: Sequence[int], total: int) -> list[int]:
-    """Equal shares, where what a short page leaves over goes to the longer ones."""
-    shares = [0] * len(lengths)
-    for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
-        shares[index] = min(lengths[index], total // (len(lengths) - done))
-        total -= shares[index]
-    return shares
 
 
 @asynccontextmanager

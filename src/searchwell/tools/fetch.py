@@ -17,6 +17,7 @@ from searchwell.document import Document
 from searchwell.rank.passages import render
 from searchwell.read import fragments, views
 from searchwell.tools import pages
+from searchwell.tools.several import MoreUrls, side_by_side
 from searchwell.tools.tool import Answer, Tool
 
 _LISTINGS = {"outline": views.outline, "links": views.links}
@@ -24,6 +25,7 @@ _LISTINGS = {"outline": views.outline, "links": views.links}
 
 class FetchUrlArguments(Arguments):
     url: Address
+    more_urls: MoreUrls = Field([], description="Up to 4 more pages; they share max_chars")
     question: Words | None = Field(None, description="Return only the passages that answer this")
     view: Annotated[Literal["text", "full", "outline", "links"], Lower] = Field(
         "text", description="full: nothing cut; outline: metadata and headings; links: all links"
@@ -35,17 +37,41 @@ class FetchUrlArguments(Arguments):
 
 
 async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
-    document = await web.read(
+    if len(addresses := list(dict.fromkeys([asked.url, *asked.more_urls]))) > 1:
+        return await _fetch_several(web, asked, addresses)
+    document = await _read(web, asked)
+    if document.image:
+        return pages.image_answer(document)
+    window, text = await _view(web, document, asked)
+    return pages.window_answer(pages.header(document) + text, asked.url, window)
+
+
+async def _fetch_several(web: Searchwell, asked: FetchUrlArguments, addresses: list[str]) -> Answer:
+    def alone(url: str, max_chars: int = 0) -> FetchUrlArguments:
+        """A place in a page is meant for the first one."""
+        place = {} if url == asked.url else {"start_index": 0}
+        return asked.model_copy(update={"url": url, "max_chars": max_chars, **place})
+
+    async def show(url: str, document: Document, max_chars: int) -> str:
+        return pages.header(document) + (await _view(web, document, alone(url, max_chars)))[1]
+
+    return await side_by_side(
+        addresses,
+        lambda url: _read(web, alone(url)),
+        show,
+        max_chars=asked.max_chars,
+        seconds=web.runtime.settings.tool_timeout_seconds,
+    )
+
+
+async def _read(web: Searchwell, asked: FetchUrlArguments) -> Document:
+    return await web.read(
         asked.url,
         view="full" if asked.view == "full" else "text",
         force_refresh=asked.force_refresh,
         same_copy=asked.start_index > 0,
         domain_profile=asked.domain_profile,
     )
-    if document.image:
-        return pages.image_answer(document)
-    window, text = await _view(web, document, asked)
-    return pages.window_answer(pages.header(document) + text, asked.url, window)
 
 
 async def _view(
