@@ -101,6 +101,7 @@ class Document:
     signals: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what the reader must know, such as pages with no text
     capped_at: int | None = None  # set when MAX_EXTRACTED_CHARS cut the text
+    unread: tuple[int, ...] = ()  # scanned pages that wait for OCR, or for time to run it
     image: Image | None = None
     source: str = "direct"
     provenance: str = ""  # set when this is not the live site's own answer

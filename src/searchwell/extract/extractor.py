@@ -25,6 +25,7 @@ class Extractor:
             "image": Limit(settings.max_image_bytes, "MAX_IMAGE_BYTES"),
         }
         self._ocr = ocr.language_data(settings.tessdata_prefix, settings.ocr_languages)
+        self.has_ocr = self._ocr is not None
         self._seconds = settings.extract_timeout_seconds
         self._pool = Pool(
             WORKER,

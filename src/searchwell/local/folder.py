@@ -10,14 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from searchwell import paging
 from searchwell.document import Document
 from searchwell.errors import Busy, Unreadable
 from searchwell.extract.extractor import Extractor
+from searchwell.extract.ocr import HOW_TO_INSTALL
 from searchwell.extract.pool import Aborted
 from searchwell.local import scan
 from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Index
-from searchwell.models import Payload
+from searchwell.local.scans import read_on
+from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.text import one_line
 
 SCHEME = "local://"
@@ -68,7 +71,10 @@ class Folder:
             await self.index.drop([path])
             return
         try:
-            document = await self._extractor.extract(Payload(address, body))
+            payload = Payload(address, body)
+            document = await read_on(
+                await self._extractor.extract(payload), payload, self._extractor
+            )
             if document.image:
                 raise Unreadable("It is an image, with no text to search.")
         except Busy as error:
@@ -77,6 +83,10 @@ class Folder:
             retry = time.time() + _RETRY_SECONDS if isinstance(error, Aborted) else None
             await self.index.skip(path, stamp, error.in_full(), retry)
         else:
+            if len(document.unread) == document.metadata.get("page_count"):
+                self._unopened[path] = _Problem(stamp, f"It is a scan. For OCR, {HOW_TO_INSTALL}.")
+                await self.index.drop([path])
+                return
             title = document.title or one_line(path.rpartition("/")[2])
             await self.index.put(path, stamp, modified, replace(document, title=title))
 
@@ -86,7 +96,17 @@ class Folder:
         problems |= {path: problem.reason for path, problem in self._unopened.items()}
         return {one_line(f"{self.name}/{path}"): problems[path] for path in sorted(problems)}
 
-    async def open(self, path: str) -> Document | None:
+    async def open(self, path: str, excerpt: Excerpt = WHOLE) -> Document | None:
+        document = await self._indexed(path)
+        if not document or document.kind != "pdf" or excerpt == WHOLE:
+            return document
+        if paging.holds(document, excerpt.page) and not excerpt.picture:
+            return document
+        limit = self._extractor.limit_for("", document.url)
+        body, _ = await asyncio.to_thread(scan.read, self._root, path, limit)
+        return await self._extractor.extract(Payload(document.url, body), excerpt=excerpt)
+
+    async def _indexed(self, path: str) -> Document | None:
         """The index decides what may be read; the disk is asked only whether it is still true."""
         address = self.address(path)
         stored = await self.index.get(path, address)

@@ -20,7 +20,7 @@ from searchwell.local import terms
 from searchwell.local.folder import SCHEME, Folder
 from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Hit
-from searchwell.models import Findings, Query, Result
+from searchwell.models import WHOLE, Excerpt, Findings, Query, Result
 from searchwell.scheduler import SLOTS
 from searchwell.text import counted
 
@@ -93,13 +93,13 @@ class Library:
         results = await asyncio.gather(*(_result(folder, hit, wanted) for _, hit, folder in page))
         return Findings(tuple(filter(None, results)), notes=tuple(notes))
 
-    async def open(self, address: str) -> Document:
+    async def open(self, address: str, excerpt: Excerpt = WHOLE) -> Document:
         await self._wait_for_first_refresh()
         address = address.strip().partition("#")[0]
         with suppress(UnicodeError):
             name, _, path = os.fsdecode(unquote_to_bytes(address[len(SCHEME) :])).partition("/")
             folder = self._granted().get(name) if address.lower().startswith(SCHEME) else None
-            if folder and (document := await folder.open(path)):
+            if folder and (document := await folder.open(path, excerpt)):
                 return document
         # The same words whether the file is missing or withheld.
         grant = current_call().grant

@@ -18,7 +18,9 @@ async def assemble(
     if payload.status == 304 and (kept := request.expired):
         validity = freshness.renewed(kept.validity, payload.validity)
         return replace(kept, hops=payload.hops, validity=validity), 200
-    document = await extractor.extract(payload, markdown=copy.markdown, title=copy.title)
+    document = await extractor.extract(
+        payload, markdown=copy.markdown, title=copy.title, excerpt=request.excerpt
+    )
     document = replace(
         document,
         title=copy.title_prefix + document.title,

@@ -5,11 +5,12 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-from searchwell import urls
+from searchwell import paging, urls
 from searchwell.budget import keep, weight, without_frames
 from searchwell.document import Document
 from searchwell.errors import Busy, Unavailable, Unreadable
 from searchwell.extract.extractor import Extractor
+from searchwell.models import WHOLE, Excerpt
 from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Domains
 from searchwell.read import quality, turns
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     max_age: float  # seconds; an older copy is checked with the site
     same_copy: bool  # as this caller was given last, so that its offsets still hold
     for_summary: bool
+    excerpt: Excerpt
 
 
 class Reader:
@@ -57,8 +59,11 @@ class Reader:
             for_summary=for_summary and self._router.trims_for_summaries,
             refresh=options.get("refresh", False),
             max_age=options.get("max_age", math.inf),
+            excerpt=options.get("excerpt", WHOLE),
         )
         request.check(request.url)
+        if request.excerpt != WHOLE and await self._whole_will_do(request):
+            request = replace(request, excerpt=WHOLE)
         with observe("read", url=request.url.href, prefer_fit=for_summary) as event:
             event.set(source="cache")
 
@@ -74,6 +79,13 @@ class Reader:
             keep(weight(document))
             event.set(title=document.title, text_len=len(document.text))
             return document
+
+    async def _whole_will_do(self, request: Request) -> bool:
+        """Not once the page has a copy of its own, whose offsets a caller may be following."""
+        if request.excerpt.picture or await self.cache.peek(_key(request)):
+            return False
+        kept = await self.cache.peek(_key(replace(request, excerpt=WHOLE)))
+        return kept is not None and (kept.kind != "pdf" or paging.holds(kept, request.excerpt.page))
 
     async def _follow(self, request: Request, refreshes: int = 0) -> Document:
         """A meta refresh is a redirect, whose target is checked and routed like any other URL."""
@@ -128,4 +140,5 @@ class Reader:
 def _key(request: Request) -> str:
     # A process that may read internal hosts shares no entries with one that may not, and nor does
     # a caller who is held to some sites: a rendered page can hold text from others.
-    return f"{request.policy!r} {request.rules.scope} {request.url} {request.for_summary}"
+    key = f"{request.policy!r} {request.rules.scope} {request.url} {request.for_summary}"
+    return key if request.excerpt == WHOLE else f"{key} {request.excerpt}"

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from searchwell.document import Document
-from searchwell.models import Payload
+from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.net.cookies import Jar
 from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Rules
@@ -22,6 +22,7 @@ class Request:
     max_age: float = math.inf  # seconds, for a caller who is stricter than the site
     expired: Document | None = None  # a source may answer 304 if this still stands
     asked: Url | None = None  # what the caller wrote, when a meta refresh has led elsewhere
+    excerpt: Excerpt = WHOLE
     cookies: Jar = field(default_factory=Jar)
 
     def check(self, url: Url, *, site_only: bool = False) -> None:

@@ -98,19 +98,28 @@ def outline(document: Document) -> Document:
         for key, value in metadata(document).items()
         if key not in ("url", "title")
     ]
-    headings = [
-        f"{block.start}: {'#' * block.level} {one_line(block.path[-1], 200)}"
-        if block.kind == "heading"
-        else f"{block.start}: {document.text[block.start : block.end].strip()}"
-        for block in document.blocks
-        if block.kind in ("heading", "page")
-    ]
     sections = {
         "Metadata": [*facts, f"length: {len(document.text)} chars"],
-        "Headings, each after its start_index": headings,
+        "Headings, each after its start_index": _headings(document),
         "Links": _listed(link for link in document.links if link.in_text),
     }
     return _listing(document, sections)
+
+
+def _headings(document: Document) -> list[str]:
+    """A PDF's bookmarks name their pages, so with them the page markers are left out."""
+    if document.bookmarks:
+        return [
+            f"{start if start >= 0 else 'pass page'}: {'#' * level} {text} (page {page})"
+            for text, level, start, _, page in document.bookmarks
+        ]
+    return [
+        f"{block.start}: {'#' * block.level} {one_line(block.path[-1], 200)}"
+        if block.kind == "heading"
+        else f"{block.start}: {one_line(document.text[block.start : block.end])}"
+        for block in document.blocks
+        if block.kind in ("heading", "page")
+    ]
 
 
 def links(document: Document) -> Document:

@@ -71,6 +71,7 @@ def _document(job: Job, pdf: pdfium.PdfDocument) -> Document:
     offsets = accumulate((len(part) + 2 for part in parts), initial=0)
     starts = {page.number: start for page, start in zip(shown, offsets, strict=False)}
     document = structured(Document(job.payload.url, "\n\n".join(parts), kind="pdf"), pages=starts)
+    waiting = "late" if job.ocr else "pictures"
     is_cut = len(document.text) > job.max_chars
     title, metadata = _properties(pdf)
     opening = (each.text for each in document.headings if each.page == 1 and each.level == 1)
@@ -79,6 +80,7 @@ def _document(job: Job, pdf: pdfium.PdfDocument) -> Document:
         title=title or next(opening, ""),
         metadata=metadata | {"page_count": total},
         notes=tuple(_notes(pages, total, job, is_cut)),
+        unread=tuple(page.number for page in pages if page.state == waiting),
         anchors=(*(Anchor(f"page={n}", start) for n, start in starts.items()), *document.anchors),
         bookmarks=tuple(_placed(bookmarks, document, starts)),
     )

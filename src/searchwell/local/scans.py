@@ -1,0 +1,27 @@
+"""Reads a scanned PDF further than one parser's time allows, so that it can be searched."""
+
+from dataclasses import replace
+
+from searchwell import paging
+from searchwell.document import Document
+from searchwell.extract.extractor import Extractor
+from searchwell.models import Excerpt, Payload
+
+_MAX_ROUNDS = 30
+
+
+async def read_on(document: Document, payload: Payload, extractor: Extractor) -> Document:
+    for _ in range(_MAX_ROUNDS if extractor.has_ocr else 0):
+        if not document.unread or len(document.text) >= extractor.max_chars:
+            break
+        page = document.unread[0]
+        rest = await extractor.extract(payload, excerpt=Excerpt(page))
+        # Advice to pass a page is for one round's reader, and no longer true.
+        notes = [note for note in document.notes if "page=" not in note]
+        notes += (note for note in rest.notes if f"page={page}" not in note.split())
+        document = replace(
+            paging.joined(document, rest, page),
+            title=document.title,
+            notes=tuple(dict.fromkeys(notes)),
+        )
+    return document
