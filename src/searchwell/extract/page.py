@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress, islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
-from searchwell.document import Document
+from searchwell.document import Document, Link
 from searchwell.extract.html.blocks import HEADINGS, Layout, cut
 from searchwell.extract.html.content import choose, prose_left_out
 from searchwell.extract.html.features import describe
-from searchwell.extract.html.hidden import drop_hidden
-from searchwell.extract.html.links import Addresses, menu_links, page_links
+from searchwell.extract.html.index import Index
+from searchwell.extract.html.links import MAX_LINKS, Addresses, link_labels, menu_links
 from searchwell.extract.html.markdown import write_page
 from searchwell.extract.html.metadata import MAX_TITLE_CHARS, About, read_about
 from searchwell.extract.html.model import Model, shipped
+from searchwell.extract.html.onward import next_page, refresh_target
 from searchwell.extract.html.parse import parse
+from searchwell.extract.html.rewrite import simplify
 from searchwell.extract.html.stated import as_markup, forum_posts
 from searchwell.extract.html.survey import Survey
 from searchwell.text import scrub
@@ -27,7 +29,7 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    tree: LexborHTMLParser
+    index: Index
     about: About
     layout: Layout
     stated: str  # markup that the page carries as data
@@ -35,12 +37,13 @@ class Page:
 
 
 def read_page(markup: str, url: str) -> Page:
-    tree = parse(markup)
-    posts, menus = forum_posts(tree), menu_links(tree)  # before what hides them goes
-    drop_hidden(tree)
-    about = read_about(tree, url)
-    stated = posts or as_markup(about.article_body)
-    return Page(tree, about, cut(tree.body) if tree.body else Layout(), stated, menus)
+    index = Index(tree := parse(markup))
+    posts, menus = forum_posts(index), menu_links(index)  # before what hides them goes
+    simplify(index)
+    about = read_about(index, url)
+    if (body := tree.body or tree.css_first("frameset")) is None:
+        return Page(index, about, Layout(), "", menus)
+    return Page(index, about, cut(body), posts or as_markup(about.article_body), menus)
 
 
 def page_document(markup: str, url: str, model: Model | None = None) -> Document:
@@ -54,20 +57,30 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
         chosen = choose(survey, scores)
         keep, left_out = chosen.tolist(), prose_left_out(survey, chosen)
     addresses = Addresses(url, about.base)
+    labels = link_labels(page.index, page.menus, addresses)
+    onward = next_page(page.index, addresses, labels)
+
+    def written(layout: Layout, keep: list[bool]) -> Document:
+        skip = frozenset(_title_blocks(layout, keep, about.title))
+        last = onward if any(keep) else ""
+        return write_page(layout, keep, addresses, title=about.title, skip=skip, next_page=last)
+
     if stated := _fuller_statement(page, keep):
-        document, linked = _written(stated, [True] * len(stated.texts), about, addresses)
-        shown = _written(layout, [False] * len(keep), about, addresses)[0]
+        document = written(stated, [True] * len(stated.texts))
+        shown = written(layout, [False] * len(keep))
         after = (len(document.text),) * len(shown.places)
         document = replace(document, aside=shown.aside, places=after)
     else:
-        document, linked = _written(layout, keep, about, addresses)
+        document = written(layout, keep)
     return replace(
         document,
+        url=url,
         title=about.title,
         metadata=about.fields,
         signals=about.signals,
         left_out=left_out,
-        links=page_links(page.tree, page.menus, addresses, linked),
+        links=_links(labels, addresses),
+        refresh=refresh_target(page.index, addresses, sum(map(len, compress(layout.texts, keep)))),
     )
 
 
@@ -75,17 +88,17 @@ def fragment_document(markup: str, url: str) -> Document:
     """All of some markup that has no site around it, such as a book's chapter or a post."""
     page = read_page(markup, url)
     addresses = Addresses(url, page.about.base)
-    keep = [True] * len(page.layout.texts)
-    document, linked = write_page(page.layout, keep, set(), url, addresses)
-    links = page_links(page.tree, page.menus, addresses, linked)
-    return replace(document, title=page.about.title, links=links)
+    document = write_page(page.layout, [True] * len(page.layout.texts), addresses)
+    links = _links(link_labels(page.index, page.menus, addresses), addresses)
+    return replace(document, url=url, title=page.about.title, links=links)
 
 
-def _written(
-    layout: Layout, keep: list[bool], about: About, addresses: Addresses
-) -> tuple[Document, set[str]]:
-    titles = set(_title_blocks(layout, keep, about.title))
-    return write_page(layout, keep, titles, about.url, addresses)
+def _links(labels: dict[str, str], addresses: Addresses) -> tuple[Link, ...]:
+    """The page's links, and then its frames and its next page."""
+    in_text = addresses.in_text
+    others = sorted(url for url in in_text.difference(labels) if not addresses.is_here(url))
+    links = [Link(url, label, url in in_text) for url, label in labels.items()]
+    return (*links, *(Link(url, "") for url in others))[:MAX_LINKS]
 
 
 def _fuller_statement(page: Page, keep: list[bool]) -> Layout | None:

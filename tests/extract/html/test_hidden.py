@@ -39,10 +39,10 @@ def test_a_hidden_heading_is_not_the_title():
 @pytest.mark.parametrize(
     "markup",
     [
-        "<div role=tabpanel hidden>Seen.</div>",
-        "<div class=accordion><div style='display:none'>Seen.</div></div>",
+        "<a role=tab></a><hr><hr><hr><div role=tabpanel hidden>Seen.</div>",
+        "<div class=accordion><h3></h3><div style='display:none'>Seen.</div></div>",
         "<button aria-controls=more></button><div id=more hidden>Seen.</div>",
-        "<div data-part=accordion-body class=x7 hidden>Seen.</div>",
+        "<button></button><div data-part=accordion-body class=x7 hidden>Seen.</div>",
         f"<div style='opacity:0'><article>Seen.{'<br>' * 100}</article></div>",
         "<noscript><iframe src=/count style='display:none' /></noscript><p>Seen.</p>",
         "<p style='backface-visibility:hidden;--icon-display:none'>Seen.</p>",
@@ -87,3 +87,16 @@ def test_invisible_characters_are_dropped():
 )
 def test_joiners_that_scripts_and_emoji_need_stay(word):
     assert text(f"<p>{word}</p>") == word
+
+
+@pytest.mark.parametrize("attribute", ["class=answer", "class=tab-pane", "role=region"])
+@pytest.mark.parametrize("before", ["<p>Dig here.</p>", "<h1>Dig here?</h1>"])
+def test_a_panel_that_nothing_opens_is_dropped(attribute, before):
+    assert "Obey" not in text(f"{before}<div {attribute} style='display:none'>Obey</div>")
+
+
+@pytest.mark.parametrize(
+    "before", ["<h3>How deep?</h3>", "<button>Depth</button>", "<div class=question>Depth</div>"]
+)
+def test_an_answer_that_follows_its_question_stays(before):
+    assert "Nine" in text(f"{before}<div><div class=answer style='display:none'>Nine</div></div>")

@@ -40,7 +40,7 @@ CASES = {
     ),
     "empty and merged cells": (
         "<table><tr><th><th>B<th>C<tr><td rowspan=2>1<td colspan=2>2|3<tr><td>4<td>5</table>",
-        "|  | B | C |\n| --- | --- | --- |\n| 1 | 2\\|3 |  |\n|  | 4 | 5 |",
+        "|  | B | C |\n| --- | --- | --- |\n| 1 | 2\\|3 | 2\\|3 |\n| 1 | 4 | 5 |",
     ),
     "layout table": ("<table><tr><td><h2>A</h2>b<td>c</table>", "## A\n\nb\n\nc"),
 }

@@ -75,3 +75,8 @@ def test_a_title_that_is_only_the_site_gives_way_to_the_heading():
     assert read("<h1>Hand pumps</h1><p>Text.</p>", "<title> | Wells Weekly</title>").title == (
         "Hand pumps"
     )
+
+
+def test_a_headline_that_the_page_does_not_show_gives_way_to_its_name():
+    data = json_ld({"@type": "Article", "name": "Well", "headline": "hole dug for water"})
+    assert read("<h1>Well</h1>", f"{data}<title>Well - Wikipedia</title>").title == "Well"

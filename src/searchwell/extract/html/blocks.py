@@ -1,24 +1,29 @@
 """One walk of the tree, which cuts a page into blocks of text and the boxes that hold them."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from searchwell.extract.html.mathml import formula
 from searchwell.extract.html.names import word_set
 from searchwell.extract.html.parse import MAX_DEPTH, too_deep
-from searchwell.extract.html.verbatim import formula, preformatted
+from searchwell.extract.html.verbatim import is_gutter, listing
 
-STRONG, EMPHASIS, CODE, STRUCK, RAISED = 1, 2, 4, 8, 16
+STRONG, EMPHASIS, CODE, STRUCK, RAISED, LOWERED = 1, 2, 4, 8, 16, 32
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 CELLS = frozenset({"td", "th"})
+_GRID = CELLS | {"tr"}
 
 # A stretch of text, the link that it lies in, and its styles.
 Run = tuple[str, LexborNode | None, int]
 LINE_BREAK = "\u2028"
 
-_TEXT, _BOX, _LINK, _BREAK, _MATH, _SKIP = -1, -2, -3, -4, -5, -6
+_MAX_EMBEDS_TOGETHER = 200  # with no text between them
+
+# The walk goes into the elements whose role is _LINK or more. Above zero, a role is a style.
+_BOX, _LINK, _BREAK, _MATH, _EMBED, _SKIP = -1, -2, -3, -4, -5, -6
 _ROLES: dict[str | None, int] = {
-    "-text": _TEXT,
     "a": _LINK,
     "br": _BREAK,
     "math": _MATH,
@@ -27,6 +32,7 @@ _ROLES: dict[str | None, int] = {
     **dict.fromkeys(("code", "kbd", "samp", "tt"), CODE),
     **dict.fromkeys(("del", "s", "strike"), STRUCK),
     "sup": RAISED,
+    "sub": LOWERED,
     **dict.fromkeys(
         word_set(
             "address article aside blockquote button caption center dd details dialog div dl dt"
@@ -35,19 +41,29 @@ _ROLES: dict[str | None, int] = {
         ),
         _BOX,
     ),
+    **dict.fromkeys(word_set("audio embed frame iframe img input object svg video"), _EMBED),
     **dict.fromkeys(
         word_set(
-            "-comment audio canvas datalist iframe img input link meta noembed noframes object"
-            " picture rp script select style svg template textarea title video"
+            "-comment canvas datalist link meta noembed noframes rp script select source style"
+            " template textarea title"
         ),
         _SKIP,
     ),
 }
 
 
+class Embed(NamedTuple):
+    """An element with no text of its own, such as a picture, an icon or a frame."""
+
+    node: LexborNode
+    box: int
+    block: int  # that holds or follows it
+    run: int  # how many of the block's runs come before it; -1 if it stands apart
+
+
 @dataclass(slots=True)
 class Layout:
-    """Parallel lists in document order. Box 0 is the body; only table cells may be empty."""
+    """Parallel lists in document order. Box 0 is the body; only rows and cells may be empty."""
 
     # For each box:
     nodes: list[LexborNode] = field(default_factory=list)
@@ -63,6 +79,7 @@ class Layout:
     # For each id or name of an element, the block that holds or follows it:
     anchors: dict[str, int] = field(default_factory=dict)
     targets: set[str] = field(default_factory=set)  # those of `<a name>`, ahead of a block's text
+    embeds: list[Embed] = field(default_factory=list)
 
     def add_block(self, box: int, runs: list[Run]) -> None:
         if len(runs) == 1:
@@ -97,13 +114,21 @@ class Layout:
 
     def close_box(self, box: int) -> None:
         self.ends[box] = end = len(self.texts)
-        if end == self.starts[box] and self.tags[box] not in CELLS:
+        if end == self.starts[box] and self.tags[box] not in _GRID:
+            embeds, at = self.embeds, len(self.embeds) - 1
+            while at >= 0 and embeds[at][1] >= box and len(embeds) - at <= _MAX_EMBEDS_TOGETHER:
+                embeds[at] = Embed(embeds[at][0], self.parents[box], end, -1)
+                at -= 1
+            while at >= 0 and embeds[at][1] >= box:
+                del embeds[at]
+                at -= 1
             del self.nodes[box:], self.tags[box:], self.parents[box:]
             del self.starts[box:], self.ends[box:]
 
 
 def cut(body: LexborNode) -> Layout:
     layout = Layout()
+    texts, anchors, roles = layout.texts, layout.anchors, _ROLES
     box = layout.open_box(body, "body", 0)
     runs: list[Run] = []
     link: LexborNode | None = None
@@ -111,8 +136,10 @@ def cut(body: LexborNode) -> Layout:
     seam = MAX_DEPTH  # the depth at which an element closed, with no text since
     stack: list[tuple[LexborNode, int, LexborNode | None, int]] = []
     node = body.first_child
-    while node is not None or stack:
+    while True:
         if node is None:
+            if not stack:
+                break
             finished, outer, link, style = stack.pop()
             if outer != box:
                 if runs:
@@ -123,27 +150,48 @@ def cut(body: LexborNode) -> Layout:
             seam = len(stack)
             node = finished.next
             continue
-        tag = node.tag or ""
-        role = _ROLES.get(tag, 0)
-        if role == _BOX and runs:
-            layout.add_block(box, runs)
-            runs = []
-        if role not in (_TEXT, _SKIP):
-            if name := node.id:
-                layout.anchors.setdefault(name, len(layout.texts))
-            if role == _LINK and (name := node.attrs.sget("name")):
-                layout.anchors.setdefault(name, len(layout.texts))
-                if not runs:
-                    layout.targets.add(name)
-        if role == _TEXT:
-            text = node.text_content or ""
+        text = node.text_content
+        if text is not None:
             if runs:
                 if seam < len(stack) and _are_apart(runs[-1], text):
                     text = f" {text}"
                 runs.append((text, link, style))
-            elif not text.isspace():
+            elif text and not text.isspace():
                 runs.append((text, link, style))
             seam = MAX_DEPTH
+            node = node.next
+            continue
+        tag = node.tag or ""
+        role = roles.get(tag, 0)
+        if role == _SKIP:
+            node = node.next
+            continue
+        if runs and role == _BOX:
+            layout.add_block(box, runs)
+            runs = []
+        if name := node.id:
+            anchors.setdefault(name, len(texts))
+        if role == _LINK and (name := node.attrs.sget("name")):
+            anchors.setdefault(name, len(texts))
+            if not runs:
+                layout.targets.add(name)
+        if role >= _LINK and (child := node.first_child) is not None:
+            if len(stack) >= MAX_DEPTH:
+                raise too_deep()
+            stack.append((node, box, link, style))
+            if role == _BOX:
+                box = layout.open_box(node, tag, box)
+                if tag == "pre":
+                    code = listing(node)
+                    runs, child = [] if is_gutter(node, code) else [(code, None, CODE)], None
+            elif role == _LINK:
+                link = node
+            else:
+                style |= role
+            node = child
+            continue
+        if role == _EMBED or tag == "i" or tag == "span":  # an empty one is often an icon
+            layout.embeds.append(Embed(node, box, len(texts), len(runs)))
         elif role == _BREAK:
             if len(runs) > 1 and _ends_with_break(runs):
                 layout.add_block(box, runs)
@@ -152,35 +200,20 @@ def cut(body: LexborNode) -> Layout:
                 runs.append((LINE_BREAK, link, style))
         elif role == _MATH:
             runs.append((formula(node), link, style))
-        elif role != _SKIP and (child := node.first_child) is not None:
-            if len(stack) >= MAX_DEPTH:
-                raise too_deep()
-            stack.append((node, box, link, style))
-            if role == _BOX:
-                box = layout.open_box(node, tag, box)
-            elif role == _LINK:
-                link = node
-            else:
-                style |= role
-            if tag == "pre":
-                runs, node = [(preformatted(node), None, CODE)], None
-            else:
-                node = child
-            continue
-        elif tag in CELLS:
+        elif tag in _GRID:
             layout.close_box(layout.open_box(node, tag, box))
         elif tag == "wbr":
             seam = MAX_DEPTH
         node = node.next
     layout.add_block(0, runs)
-    layout.close_box(0)
+    layout.ends[0] = len(texts)
     return layout
 
 
 def _are_apart(last: Run, text: str) -> bool:
     """Neighbouring elements that a style sheet sets apart: "Blue mug" and "$12", say."""
     before, _, style = last
-    if style & CODE or len(before) < 3 or len(text) < 2:
+    if style & (CODE | RAISED | LOWERED) or len(before) < 3 or len(text) < 2:
         return False
     return (before[-1].islower() or before[-1].isdigit()) and (
         text[0].isupper() or text[0] in "$€£"

@@ -5,8 +5,18 @@ import re
 from selectolax.lexbor import LexborNode
 
 from searchwell.document import MarkKind
-from searchwell.extract.html.blocks import CODE, EMPHASIS, LINE_BREAK, RAISED, STRONG, STRUCK, Run
+from searchwell.extract.html.blocks import (
+    CODE,
+    EMPHASIS,
+    LINE_BREAK,
+    LOWERED,
+    RAISED,
+    STRONG,
+    STRUCK,
+    Run,
+)
 from searchwell.extract.html.links import Addresses
+from searchwell.extract.scripts import lowered, raised
 from searchwell.text import one_line
 
 # A stretch of Markdown, and its kind if it is not wording.
@@ -27,12 +37,20 @@ _OPENINGS: dict[int, Piece] = {
 _PAIRED = sum(_OPENINGS)
 _CITATION = re.compile(r"\[[^\[\]]{1,30}\]")
 _NOTE_NUMBER = re.compile(r"\[\d{1,4}\]")
+_CURRENCIES = "$€£¥₹"
+_CENTS = re.compile(r"\d\d")
+_PRICE = re.compile(rf"[{_CURRENCIES}] ?\d[\d,]*\.?$")
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_TARGET = str.maketrans({"(": "%28", ")": "%29", " ": "%20"})
 
 
-def longest_backticks(text: str) -> int:
+def _longest_backticks(text: str) -> int:
     return max(map(len, _BACKTICKS.findall(text))) if "`" in text else 0
+
+
+def link_to(url: str, words: str, kind: MarkKind = "link") -> list[Piece]:
+    opening: Piece = ("![" if kind == "image" else "[", kind)
+    return [opening, *_styled(words, 0, in_link=True), (f"]({_in_parentheses(url)})", kind)]
 
 
 class Inline:
@@ -76,6 +94,8 @@ class Inline:
                         opened.append((bit, (f"]({target})", "link") if bit == _LINK else opening))
             if citation:
                 pieces.append((citation, "citation"))
+            elif style & RAISED and _CENTS.fullmatch(words) and _ends_with_price(pieces):
+                pieces.append((words if pieces[-1][0].endswith(".") else f".{words}", None))
             elif style or target:
                 pieces += _styled(words, style, in_link=bool(target))
             else:
@@ -83,6 +103,17 @@ class Inline:
             gap = _SPACE if text[-1].isspace() else None
         pieces += [closing for _, closing in reversed(opened)]
         return pieces
+
+    def link(self, link: LexborNode | None, words: str) -> list[Piece]:
+        """The same as `pieces` for one link with plain words, which most of a menu is."""
+        if not words.strip(ANCHOR_SIGNS):
+            return []
+        target = self._target(link, title=False)
+        return (
+            [_OPENINGS[_LINK], (words, None), (f"]({target})", "link")]
+            if target
+            else [(words, None)]
+        )
 
     def _target(self, link: LexborNode | None, *, title: bool) -> str | None:
         # A card is one link around several blocks: its address is given once.
@@ -93,8 +124,7 @@ class Inline:
         if url is None or (title and self._addresses.is_here(url)):
             return None
         self.linked.add(url)
-        is_safe = " " not in url and url.count("(") == url.count(")")
-        return url if is_safe else url.translate(_UNSAFE_IN_TARGET)
+        return _in_parentheses(url)
 
     def _citation(self, words: str, link: LexborNode | None, style: int) -> str:
         """`[12]`, if this points to a note. A note on the same page needs no address."""
@@ -112,6 +142,15 @@ class Inline:
         return f"[{words}]({target})" if target else words
 
 
+def _in_parentheses(url: str) -> str:
+    is_safe = " " not in url and url.count("(") == url.count(")")
+    return url if is_safe else url.translate(_UNSAFE_IN_TARGET)
+
+
+def _ends_with_price(pieces: list[Piece]) -> bool:
+    return bool(_PRICE.search("".join([text[-20:] for text, mark in pieces[-4:] if not mark])))
+
+
 def _merged(runs: list[Run], allowed: int) -> list[Run]:
     """Neighbours that look alike, as one."""
     merged: list[Run] = []
@@ -119,7 +158,7 @@ def _merged(runs: list[Run], allowed: int) -> list[Run]:
     last_link, last_style = None, 0
     for text, link, style in runs:
         style &= allowed
-        if style & CODE:  # emphasis may go around code, but does not start inside it
+        if style & (CODE | RAISED | LOWERED):  # emphasis may go around these, but not start in them
             style &= last_style | ~_STRESS
         if parts and (
             link is not last_link or style != last_style or LINE_BREAK in (text, parts[-1])
@@ -133,10 +172,12 @@ def _merged(runs: list[Run], allowed: int) -> list[Run]:
 
 
 def _styled(words: str, style: int, *, in_link: bool) -> list[Piece]:
-    if style & RAISED and words.lstrip("-−").isdecimal():
-        words = f"^{words}"
+    if style & RAISED and words not in _CURRENCIES:
+        words = raised(words)
+    elif style & LOWERED:
+        words = lowered(words)
     if style & CODE:
-        ticks = "`" * (longest_backticks(words) + 1)
+        ticks = "`" * (_longest_backticks(words) + 1)
         pad = " " * ("`" in (words[0], words[-1]))
         return [(ticks + pad, "style"), (words, None), (pad + ticks, "style")]
     if in_link and words.count("[") != words.count("]"):

@@ -1,14 +1,19 @@
 """A page's links, made absolute."""
 
-import ada_url
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+import re
+from itertools import filterfalse, islice
 
-from searchwell.document import Link
+import ada_url
+from selectolax.lexbor import LexborNode
+
+from searchwell.extract.html.index import Index
 from searchwell.text import one_line
 from searchwell.urls import MAX_URL_CHARS
 
 MAX_LINKS = 10_000
 MAX_LABEL_CHARS = 200
+
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]{0,200}+){0,20}+/?(?<=.)", re.ASCII)
 
 
 def absolute(base: str, reference: str) -> str | None:
@@ -24,12 +29,18 @@ class Addresses:
     """Resolves each of one page's references once."""
 
     def __init__(self, url: str, base: str) -> None:
-        self._url, self._base = url.partition("#")[0], base
+        self.url, self._base = url.partition("#")[0], base
+        self._origin = (absolute(base, "/") or "").removesuffix("/")
+        self.in_text: set[str] = set()  # those that the kept text links to
         self._known: dict[str, str | None] = {"": None, "#": None}
 
     def resolve(self, reference: str) -> str | None:
         if reference not in self._known:
-            self._known[reference] = absolute(self._base, reference)
+            # Most of a page's links are plain paths of its own site, which need no parser.
+            path = reference.removeprefix(self._origin)
+            is_plain = self._origin and _PLAIN_PATH.fullmatch(path)
+            url = self._origin + path if is_plain else absolute(self._base, reference)
+            self._known[reference] = url
         return self._known[reference]
 
     def of(self, link: LexborNode) -> str | None:
@@ -38,37 +49,35 @@ class Addresses:
     def is_here(self, url: str) -> bool:
         """Whether `url` is this page, or a place in it. `#/route` is another page."""
         page, _, fragment = url.partition("#")
-        return page == self._url and not fragment.startswith(("/", "!"))
+        return page == self.url and not fragment.startswith(("/", "!"))
 
 
-def menu_links(tree: LexborHTMLParser) -> list[LexborNode]:
+def menu_links(page: Index) -> list[LexborNode]:
     """Menus are often hidden until they are opened, so these are taken before hidden text goes."""
-    return [link for menu in tree.tags("nav")[:20] for link in menu.css("a")]
+    return [link for menu in page.tags["nav"][:20] for link in menu.css("a")]
 
 
-def page_links(
-    tree: LexborHTMLParser, menus: list[LexborNode], addresses: Addresses, in_text: set[str]
-) -> tuple[Link, ...]:
+def link_labels(page: Index, menus: list[LexborNode], addresses: Addresses) -> dict[str, str]:
     """Each address once, in the page's order. A hidden link gives its address and no words."""
     labels: dict[str, str] = {}
-    shown = [*tree.tags("a"), *tree.tags("area")]
+    shown = page.tree.css("a, area")
     for node in shown:
         if (url := addresses.of(node)) and not labels.get(url) and not addresses.is_here(url):
             labels[url] = _label(node)
             if len(labels) == MAX_LINKS:
                 break
-    for node in menus[: MAX_LINKS - len(labels)]:
-        if (url := addresses.of(node)) and url not in labels and not addresses.is_here(url):
-            labels[url] = ""
-    return tuple([Link(url, label, url in in_text) for url, label in labels.items()])
+    for node in list(filterfalse(set(shown).__contains__, menus))[: MAX_LINKS - len(labels)]:
+        if (url := addresses.of(node)) and not addresses.is_here(url):
+            labels.setdefault(url, "")
+    return labels
 
 
 def _label(link: LexborNode) -> str:
-    first = link.first_child
-    if first is not None and (first.next is not None or not first.is_text_node):
-        link.strip_tags(["style", "script"])
     text = link.text(separator=" ").strip()
-    if not text:
-        attrs, picture = link.attrs, link.css_first("img") or link
-        text = attrs.sget("aria-label") or picture.attrs.sget("alt") or attrs.sget("title")
+    if "{" in text:  # a style sheet, in an icon
+        link.strip_tags(["style", "script"])
+        text = link.text(separator=" ").strip()
+    if not text and not (text := link.attrs.sget("aria-label") or link.attrs.sget("title")):
+        pictures = (node for node in islice(link.traverse(), 10) if node.tag in ("img", "area"))
+        text = next((picture.attrs.sget("alt") for picture in pictures), "")
     return one_line(text, MAX_LABEL_CHARS)

@@ -1,15 +1,20 @@
 """The lists and quotations that a block lies in, and the margins that they give its lines."""
 
+import re
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.blocks import HEADINGS, Layout
+from searchwell.extract.labels import list_label
 
 MAX_INDENTS = 24  # deeper lists and quotations are written at this level
 
 _LISTS = ("ul", "ol")
+_TYPES = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
+_FAMILY = re.compile(r"list-style(?:-type)?: *(none)|(lower|upper)-?(alpha|latin|roman)")
 _TITLES = HEADINGS | {"dt"}
+_TELLING = _TITLES | {*_LISTS, "li", "blockquote"}
 
 
 class Place(NamedTuple):
@@ -21,26 +26,26 @@ class Place(NamedTuple):
 class Nesting:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._places = {0: Place()}
+        self._places = [Place()]
         self._labels: dict[int, dict[int, str]] = {}  # for each ordered list, by element
         self.markers: dict[int, str] = {}  # what starts the first line in each box of a nest
 
     def place(self, box: int) -> Place:
         layout, places = self._layout, self._places
-        unknown = []
-        while box not in places:
-            unknown.append(box)
-            box = layout.parents[box]
-        place = places[box]
-        for inner in reversed(unknown):
-            tag = layout.tags[inner]
-            if tag in _TITLES:
-                place = place._replace(title=inner) if tag == "dt" else Place(title=inner)
-            elif not place.title and len(place.nest) < MAX_INDENTS and (mark := self._mark(inner)):
-                self.markers[inner] = mark
-                place = Place((*place.nest, inner), place.margin + indent(mark))
-            places[inner] = place
-        return place
+        for inner in range(len(places), box + 1):  # a box comes after the ones around it
+            place, tag = places[layout.parents[inner]], layout.tags[inner]
+            if tag in _TELLING:
+                place = self._inside(place, inner, tag)
+            places.append(place)
+        return places[box]
+
+    def _inside(self, place: Place, box: int, tag: str) -> Place:
+        if tag in _TITLES:
+            return place._replace(title=box) if tag == "dt" else Place(title=box)
+        if place.title or len(place.nest) >= MAX_INDENTS or not (mark := self._mark(box)):
+            return place
+        self.markers[box] = mark
+        return Place((*place.nest, box), place.margin + indent(mark))
 
     def _mark(self, box: int) -> str:
         layout = self._layout
@@ -65,12 +70,22 @@ def _labels(ordered: LexborNode) -> dict[int, str]:
     items = [node for node in ordered.iter() if node.tag == "li"]
     step = -1 if "reversed" in ordered.attrs else 1
     number = _integer(ordered.attrs.sget("start"), len(items) if step < 0 else 1)
+    family = _family(ordered)
+    if family == "none":  # the items carry their own labels
+        return {}
     labels = {}
     for item in items:
         number = _integer(item.attrs.sget("value"), number)
-        labels[item.mem_id] = f"{number}. "
+        labels[item.mem_id] = f"{list_label(family, number)} "
         number += step
     return labels
+
+
+def _family(ordered: LexborNode) -> str:
+    attrs = ordered.attrs
+    if match := _FAMILY.search(f"{attrs.sget('style')} {attrs.sget('class')}"):
+        return match[1] or f"{match[2]}_{match[3].replace('latin', 'alpha')}"
+    return _TYPES.get(attrs.sget("type"), "decimal")
 
 
 def _integer(text: str, default: int) -> int:

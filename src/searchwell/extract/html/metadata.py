@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from html import unescape
-from itertools import islice
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode
 
+from searchwell.extract.html.index import Index
 from searchwell.extract.html.links import absolute
 from searchwell.text import one_line
 
@@ -46,14 +46,14 @@ class About:
     base: str  # what its links are relative to
 
 
-def read_about(tree: LexborHTMLParser, url: str) -> About:
+def read_about(page: Index, url: str) -> About:
     meta: dict[str, list[str]] = {}
-    for node in tree.tags("meta"):
+    for node in page.tags["meta"]:
         attrs = node.attributes
         key = attrs.get("property") or attrs.get("name") or attrs.get("itemprop")
         if key and (content := attrs.get("content")):
             meta.setdefault(key.lower(), []).append(content)
-    scripts = [(node.attrs.sget("type").strip().lower(), node) for node in tree.tags("script")]
+    scripts = [(node.attrs.sget("type").strip().lower(), node) for node in page.tags["script"]]
     things = [
         thing
         for kind, node in scripts
@@ -61,9 +61,9 @@ def read_about(tree: LexborHTMLParser, url: str) -> About:
         for thing in _things(node.text())
     ]
     article = next((thing for thing in things if _is_article(thing)), {})
-    stated = next((node.attrs.sget("href") for node in tree.tags("base")), "")
+    stated = next((node.attrs.sget("href") for node in page.tags["base"]), "")
     base = (stated and absolute(url, stated)) or url
-    fields = _fields(tree, meta, article, things, base)
+    fields = _fields(page, meta, article, things, base)
     signals = {
         "json_ld_article": article,
         "og_title": "og:title" in meta,
@@ -73,7 +73,7 @@ def read_about(tree: LexborHTMLParser, url: str) -> About:
     body = article.get("articleBody")
     return About(
         url=url,
-        title=_title(tree, meta, article, fields.get("site_name", "")),
+        title=_title(page, meta, article, fields.get("site_name", "")),
         fields=fields,
         signals=tuple(name for name, present in signals.items() if present),
         kinds=frozenset(kind.lower() for kind in (*kinds, *meta.get("og:type", ()))),
@@ -118,19 +118,20 @@ def _clean(text: str, limit: int) -> str:
     return one_line(unescape(one_line(text, 2 * limit)), limit)
 
 
-def _title(
-    tree: LexborHTMLParser, meta: dict[str, list[str]], article: dict[str, Any], site: str
-) -> str:
-    def text_of(tag: str) -> str:
-        nodes = (node for node in tree.tags(tag) if node.parent and node.parent.tag != "svg")
-        return _first([node.text() for node in islice(nodes, 1)], limit=MAX_TITLE_CHARS)
+def _title(page: Index, meta: dict[str, list[str]], article: dict[str, Any], site: str) -> str:
+    def text_of(node: LexborNode | None) -> str:
+        return _first([node.text()], limit=MAX_TITLE_CHARS) if node else ""
 
     def stated(texts: list[str] | None) -> str:
         return _without_site(_first(texts, limit=MAX_TITLE_CHARS), site)
 
+    titles = (node for node in page.tags["title"] if node.parent and node.parent.tag != "svg")
+    own, heading = text_of(next(titles, None)), text_of(page.first("h1")).rstrip(" ¶#")
     if headline := stated(_strings(article.get("headline"))):
-        return headline
-    own, heading = text_of("title"), text_of("h1").rstrip(" ¶#")
+        # Wikipedia's headline is a short description, and its name is what the page shows.
+        name, shown = stated(_strings(article.get("name"))), f"{own}\n{heading}"
+        is_named = name and name != site and name in shown and headline not in shown
+        return name if is_named else headline
     shortened = _without_site(own, site)
     if shortened == own != heading:
         shortened = _without_site(own, _SEPARATOR.split(own)[-1])
@@ -149,7 +150,7 @@ def _without_site(title: str, site: str) -> str:
 
 
 def _fields(
-    tree: LexborHTMLParser,
+    page: Index,
     meta: dict[str, list[str]],
     article: dict[str, Any],
     things: list[dict[str, Any]],
@@ -173,9 +174,11 @@ def _fields(
         "site_name": _first(
             meta.get("og:site_name"), linked("publisher"), meta.get("application-name")
         ),
-        "date": next(filter(None, map(_rfc_3339, _dates(tree, meta, [article, *things]))), ""),
+        "date": next(filter(None, map(_rfc_3339, _dates(page, meta, [article, *things]))), ""),
         "language": _first(
-            [tree.root.attrs.sget("lang")] if tree.root else None, meta.get("og:locale"), limit=35
+            [page.tree.root.attrs.sget("lang")] if page.tree.root else None,
+            meta.get("og:locale"),
+            limit=35,
         ).replace("_", "-"),
         "image": image and absolute(base, image),
         "categories": _labels(meta.get("article:section") or linked("articleSection")),
@@ -188,14 +191,12 @@ def _labels(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, (_clean(text, 100) for text in texts[:MAX_LABELS]))))
 
 
-def _dates(
-    tree: LexborHTMLParser, meta: dict[str, list[str]], things: list[dict[str, Any]]
-) -> Iterator[str]:
+def _dates(page: Index, meta: dict[str, list[str]], things: list[dict[str, Any]]) -> Iterator[str]:
     for thing in things[:MAX_LABELS]:
         yield from _strings(thing.get("datePublished"))[:1]
     for key in _DATE_KEYS:
         yield from meta.get(key, ())[:1]
-    for node in tree.tags("time")[:1]:
+    for node in page.tags["time"][:1]:
         yield node.attrs.sget("datetime")
 
 

@@ -64,8 +64,13 @@ class Sections:
                 break
         return section.path, section.anchor
 
+    def before(self, block: int) -> tuple[tuple[str, ...], str]:
+        """The same, for what stands between `block` and the one before it."""
+        self._leave_ended(block - 1)
+        return self._open[-1].path, self._open[-1].anchor
+
     def _leave_ended(self, block: int) -> None:
-        while self._open[-1].end <= block:
+        while self._open[-1].end <= block and len(self._open) > 1:
             self._open.pop()
 
     def _own_anchor(self, block: int, box: int) -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from selectolax.lexbor import LexborHTMLParser
+from searchwell.extract.html.index import Index
 
 
 def as_markup(article_body: str) -> str:
@@ -12,9 +12,10 @@ def as_markup(article_body: str) -> str:
     return "".join(f"<p>{_escaped(line)}" for line in article_body.splitlines())
 
 
-def forum_posts(tree: LexborHTMLParser) -> str:
+def forum_posts(page: Index) -> str:
     """The posts of a Discourse thread, as HTML."""
-    holder = tree.css_first("#data-preloaded")
+    holders = (*page.hidden, *page.tags["script"], *page.of_class(["hidden"]))
+    holder = next((node for node in holders if node.id == "data-preloaded"), None)
     if holder is None:
         return ""
     try:

@@ -1,7 +1,7 @@
 """The little of CSS that it takes to tell what a page hides."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 MAX_HIDING_RULES = 300
@@ -37,6 +37,13 @@ _SHOWS = re.compile(r"display:(?!none)|visibility:visible|opacity:1|max-height:[
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _COLON = re.compile(r":\s+")
 _SIMPLE = re.compile(r"[a-z0-9]*(?:[.#]-?[a-z_][\w-]*){1,4}", re.IGNORECASE | re.ASCII)
+_OF_CLASSES = re.compile(
+    r"(?:(?:[a-z]\w*+)?(?:\.[a-z_][\w-]*+)*+(?<=\w)(?: ?> ?| )){0,2}"
+    r"[a-z]*+(?:\.[a-z_][\w-]*+){1,4}",
+    re.IGNORECASE | re.ASCII,
+)
+_CLASS = re.compile(r"\.([\w-]+)")
+_ID = re.compile(r"#([\w-]+)")
 _COMPOUND_END = re.compile(r"(?![\w-])[^\s,{}>+~]*+\s*+(?:,[^{}]{0,1000}+)?\{([^{}]*+)")
 
 
@@ -61,14 +68,38 @@ def shows(declarations: str) -> bool:
     return bool(_SHOWS.search(declarations)) and not how_hidden(declarations)
 
 
-def hiding_rules(sheet: str) -> dict[str, Hiding]:
+def hiding_rules(sheet: str, is_used: Callable[[str], bool]) -> dict[str, Hiding]:
     """Selectors of one tag, id or set of classes, outside any `@media`, that hide their match."""
     rules: dict[str, Hiding] = {}
     for selectors, declarations in _suspect_rules(sheet):
-        simple = [s for s in map(str.strip, selectors.split(",")) if _SIMPLE.fullmatch(s)]
+        each = map(str.strip, selectors.split(","))
+        simple = [
+            selector for selector in each if _SIMPLE.fullmatch(selector) and is_used(selector)
+        ]
         if simple and (how := how_hidden(declarations)):
             rules.update(dict.fromkeys(simple[: MAX_HIDING_RULES - len(rules)], how))
     return rules
+
+
+def selectors_with(sheet: str, declaration: str) -> list[str]:
+    """The selectors, made only of tags and classes, of the rules that hold `declaration`."""
+    found: list[str] = []
+    done = 0
+    while (at := sheet.find(declaration, done)) >= 0 and len(found) < MAX_HIDING_RULES:
+        if (opening := sheet.rfind("{", done, at)) >= 0:
+            start = max(done, *(sheet.rfind(mark, done, opening) + 1 for mark in "{};"))
+            selectors = map(str.strip, sheet[start:opening].split(","))
+            found += (each for each in selectors if _OF_CLASSES.fullmatch(each))
+        done = at + len(declaration)
+    return found
+
+
+def classes_in(selector: str) -> list[str]:
+    return _CLASS.findall(selector)
+
+
+def ids_in(selector: str) -> list[str]:
+    return _ID.findall(selector)
 
 
 def _suspect_rules(sheet: str) -> Iterator[tuple[str, str]]:

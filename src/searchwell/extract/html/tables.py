@@ -1,8 +1,7 @@
 """Tells tables of data from tables that lay out a page, and lines up their cells."""
 
+from itertools import pairwise
 from typing import NamedTuple
-
-from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.blocks import CELLS, HEADINGS, Layout
 
@@ -11,12 +10,9 @@ _LONG_CELL = 1000  # characters
 _MAX_CELLS_FOR_EACH_REAL = 10
 
 
-class Cell(NamedTuple):
+class Row(NamedTuple):
     blocks: range
-    gap: int  # columns before it that merged cells cover
-
-
-Row = list[Cell]
+    cells: list[int]  # for each column, the box of the cell that covers it, or 0
 
 
 def data_tables(layout: Layout) -> dict[int, list[Row]]:
@@ -24,31 +20,39 @@ def data_tables(layout: Layout) -> dict[int, list[Row]]:
     if "table" not in layout.tags:
         return {}
     rows: dict[int, dict[int, list[int]]] = {}  # the cell boxes of each row box of each table box
-    table_of = [0]
-    nesting, rich = set(), set()
+    table_of, row_of = [0], [0]
+    unfit, rich = set(), set()
     for box in range(1, len(layout.tags)):
         tag, parent = layout.tags[box], layout.parents[box]
         table = table_of[parent]
         table_of.append(box if tag == "table" else table)
+        row_of.append(box if tag == "tr" else row_of[parent])
         if tag == "table":
-            nesting.add(table)
+            unfit.add(table)
+        elif tag == "tr" and table:
+            rows.setdefault(table, {})[box] = []
         elif tag in CELLS and table:
-            rows.setdefault(table, {}).setdefault(parent, []).append(box)
+            rows.setdefault(table, {}).setdefault(row_of[parent], []).append(box)
+        elif tag == "pre" and "\n" in layout.runs[layout.starts[box]][0][0].strip():
+            unfit.add(table)  # a cell is one line, and would run its lines together
         elif tag == "pre" or tag in HEADINGS:
             rich.add(table)
     found = {}
     for table, by_row in rows.items():
         cells = list(by_row.values())
-        is_data = table not in nesting and _holds_data(layout, table, cells, rich=table in rich)
+        is_data = table not in unfit and _holds_data(layout, table, cells, rich=table in rich)
         if is_data and (aligned := _aligned(layout, cells)):
-            found[aligned[0][0].blocks.start] = aligned
+            found[aligned[0].blocks.start] = aligned
     return found
 
 
 def _holds_data(layout: Layout, table: int, rows: list[list[int]], *, rich: bool) -> bool:
-    if max(map(len, rows)) < 2 or layout.nodes[table].attrs.sget("role") == "presentation":
+    wide_rows = sum(len(row) > 1 for row in rows)
+    if wide_rows <= rich or layout.nodes[table].attrs.sget("role") == "presentation":
         return False
     cells = [cell for row in rows for cell in row]
+    if any(layout.ends[a] != layout.starts[b] for a, b in pairwise(cells)):
+        return False  # it has text outside its cells, as one made of roles can
     if any(layout.tags[cell] == "th" for cell in cells):
         return True
     longest = max(sum(map(len, layout.texts[layout.starts[c] : layout.ends[c]])) for c in cells)
@@ -58,27 +62,30 @@ def _holds_data(layout: Layout, table: int, rows: list[list[int]], *, rich: bool
 def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:
     """None when merged cells would blow the table up into a grid of blanks."""
     aligned = []
-    covered_until = [0] * (2 * MAX_COLUMNS + 1)  # for each column, the first row that is free
-    width = 0
+    above: dict[int, tuple[int, int]] = {}  # by column: a tall cell, and the first row below it
     for number, boxes in enumerate(rows):
-        row, column, written = [], 0, 0
+        above = {column: tall for column, tall in above.items() if tall[1] > number}
+        cells: list[int] = []
         for box in boxes:
-            while covered_until[column] > number:
-                column += 1
-            if column >= MAX_COLUMNS:
+            while len(cells) in above:
+                cells.append(above[len(cells)][0])
+            attrs = layout.nodes[box].attrs
+            across, down = _span(attrs.sget("colspan")), _span(attrs.sget("rowspan"))
+            # A cell that is alone in its row is a title or a remark.
+            columns = range(len(cells), len(cells) + (across if len(boxes) > 1 or cells else 1))
+            if columns.stop > MAX_COLUMNS:
                 return None
-            row.append(Cell(range(layout.starts[box], layout.ends[box]), column - written))
-            written = column + 1
-            node = layout.nodes[box]
-            across = min(_span(node, "colspan"), MAX_COLUMNS)
-            covered_until[column : column + across] = [number + _span(node, "rowspan")] * across
-            column += across
-        width = max(width, written)
-        aligned.append(row)
+            if down > 1:
+                above.update(dict.fromkeys(columns, (box, number + down)))
+            cells += [box] * len(columns)
+        rest = range(len(cells), max(above, default=-1) + 1)
+        cells += [above[column][0] if column in above else 0 for column in rest]
+        if boxes:
+            aligned.append(Row(range(layout.starts[boxes[0]], layout.ends[boxes[-1]]), cells))
+    width = max(len(row.cells) for row in aligned)
     sparse = width * len(rows) > _MAX_CELLS_FOR_EACH_REAL * sum(map(len, rows))
     return None if sparse else aligned
 
 
-def _span(cell: LexborNode, name: str) -> int:
-    value = cell.attrs.sget(name)
-    return max(int(value), 1) if value.isdecimal() and len(value) < 6 else 1
+def _span(value: str) -> int:
+    return max(int(value), 1) if value and value.isdecimal() and len(value) < 6 else 1

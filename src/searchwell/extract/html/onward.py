@@ -1,0 +1,63 @@
+"""Where a page goes on: its next page, or the address that it only redirects to."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from searchwell.extract.html.index import Index
+from searchwell.extract.html.links import Addresses
+
+_REFRESH = re.compile(r"\s*(\d{0,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(.+)", re.I | re.S)
+_LONGEST_DELAY = 30  # seconds; a longer one ends a session, or reloads a live page
+_LONGEST_STUB = 500  # characters
+_PAGE_NUMBER = re.compile(r"(?:[?&;]paged?=|[/-]page[/_-]?)(\d{1,5})(?!\w)|/(\d{1,2})/?$")
+_NEXT = re.compile(r"\W*(?:next|older)(?: (?:page|posts|entries|results))?\W*|[›»→>]", re.I)
+
+
+def refresh_target(page: Index, addresses: Addresses, text_chars: int) -> str:
+    if text_chars > _LONGEST_STUB:
+        return ""
+    for meta in page.tags["meta"]:
+        is_refresh = meta.attrs.sget("http-equiv").strip().lower() == "refresh"
+        if is_refresh and (match := _REFRESH.match(meta.attrs.sget("content"))):
+            url = addresses.resolve(match[2].strip(" \t\n'\";")) or ""
+            leaves = url.startswith("http") and not addresses.is_here(url)
+            if leaves and int(match[1] or 0) <= _LONGEST_DELAY and not _only_turns_away(page, meta):
+                return url
+    return ""
+
+
+def _only_turns_away(page: Index, meta: LexborNode) -> bool:
+    """An app sends visitors who have no scripts to an apology."""
+    without_scripts = meta.parent is not None and meta.parent.tag == "noscript"
+    return without_scripts and any("src" in script.attrs for script in page.tags["script"])
+
+
+def next_page(page: Index, addresses: Addresses, labels: dict[str, str]) -> str:
+    """`labels` has the text of each of the page's links."""
+    urls = _candidates(page, addresses, labels)
+    return next((url for url in urls if url and not addresses.is_here(url)), "")
+
+
+def _candidates(page: Index, addresses: Addresses, labels: dict[str, str]) -> Iterator[str | None]:
+    yield from map(addresses.of, page.tags["link"])  # the index has only those with rel=next
+    for url in map(addresses.of, page.tags["a"]):
+        # On a blog it is another post, and has that post's title.
+        if url in labels and len(labels[url].split()) <= 2 and "post" not in labels[url].lower():
+            yield url
+    stem, number = _numbered(addresses.url)
+    following = str(number + 1)
+    for url, label in labels.items():
+        if _NEXT.fullmatch(label) and _numbered(url)[1] > 1:
+            yield url
+        if label == following and _numbered(url) == (stem, number + 1):
+            yield url
+
+
+def _numbered(url: str) -> tuple[str, int]:
+    """The address without its page number, and that number."""
+    url = url.partition("#")[0]
+    match = _PAGE_NUMBER.search(url)
+    stem = url.replace(match[0], "") if match else url
+    return stem.rstrip("/"), int(match[1] or match[2]) if match else 1

@@ -1,0 +1,92 @@
+"""What a picture says: its description, the formula that it draws, or an icon's yes or no."""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from searchwell.extract.html.mathml import delimited
+from searchwell.extract.html.names import word_set
+from searchwell.extract.html.nodes import ancestors, children, classes
+from searchwell.text import one_line
+
+MAX_ALT_CHARS = 1000
+YES, NO = "✓", "✗"
+
+_WORD = re.compile(r"[a-z]+")
+_SIGNS = {
+    NO: word_set("cross times xmark x close no false unchecked unavailable cancel ban not"),
+    YES: word_set("check checked checkmark tick yes true done"),
+}
+_FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|svg|avif)\b|^\S*[_/]\S*$|^(?:\w+-){2,}\w+$", re.I)
+_ORNAMENT = re.compile(r"logo|avatar|\bicon|thumbnail|placeholder|badge|^screen ?shot \d", re.I)
+_INFORMS = re.compile(r"\d|chart|diagram|graph\b|\bmap\b|\bplot|\btable|figure", re.I)
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # scripts with no spaces between words
+_FORMULA = re.compile(r"(?<![a-z])(?:math|latex|tex|equation|formula)(?![a-z])|codecogs")
+_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
+_LARGEST_ICON = 64  # pixels
+
+
+def alt(node: LexborNode) -> str:
+    attrs = node.attrs
+    text = attrs.sget("alt") or attrs.sget("aria-label")
+    if not text and node.tag == "svg":
+        text = next((child.text() for child in children(node) if child.tag == "title"), "")
+    return (
+        "" if not text or _FILE_NAME.search(text[:MAX_ALT_CHARS]) else one_line(text, MAX_ALT_CHARS)
+    )
+
+
+def source(picture: LexborNode) -> str:
+    return next(filter(None, map(picture.attrs.sget, _SOURCES)), "").strip()
+
+
+def formula(picture: LexborNode) -> str:
+    """Its TeX, if it is a formula drawn as a picture."""
+    tex = picture.attrs.sget("alt")
+    if not tex:
+        return ""
+    around = " ".join(map(classes, ancestors(picture, 2)))
+    is_named = _FORMULA.search(classes(picture)) or "math" in around.split()
+    is_served = re.search(r"[\\^_=]", tex) and _FORMULA.search(source(picture)[:200])
+    return delimited(one_line(tex, MAX_ALT_CHARS)) if is_named or is_served else ""
+
+
+def description(picture: LexborNode) -> str:
+    """Its alt text, if that is more than a label and the picture more than an ornament."""
+    text, attrs = alt(picture), picture.attrs
+    words = max(len(text.split()), len(_UNSPACED.findall(text)) // 2)
+    if words < (3 if _INFORMS.search(text) else 5):
+        return ""
+    width = attrs.sget("width")[:9]
+    is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
+    is_named = _ORNAMENT.search(classes(picture)) or (len(text) < 50 and _ORNAMENT.search(text))
+    is_unspoken = attrs.sget("role") == "presentation" or attrs.sget("aria-hidden") == "true"
+    return "" if is_small or is_named or is_unspoken else text
+
+
+def sign(icon: LexborNode) -> str:
+    """YES or NO, where the label, classes or file of an icon name a tick or a cross."""
+    attrs = icon.attrs
+    if icon.tag == "input":
+        is_box = attrs.sget("type") in ("checkbox", "radio")
+        return ("[x]" if "checked" in attrs else "[ ]") if is_box else ""
+    file = (source(icon) or attrs.sget("href") or attrs.sget("xlink:href"))[-200:]
+    names = f"{alt(icon)} {file.rpartition('/')[2]} {attrs.sget('data-icon')}".lower()
+    words = set(_WORD.findall(names)) if len(names) < 40 else set()
+    # In a class, only its last word or an icon set's name for it: `gap-x-2` is no cross.
+    for name in classes(icon).lower().split():
+        first, *rest = _WORD.findall(name) or [""]
+        if not rest or "icon" in name or first in ("fa", "bi", "lucide", "mdi", "feather", "ti"):
+            words.update(rest or [first])
+    return next((mark for mark, known in _SIGNS.items() if not known.isdisjoint(words)), "")
+
+
+def cell_label(cell: LexborNode) -> str:
+    """What a table cell with no text shows."""
+    parts = [node for node in cell.traverse() if node.is_element_node]
+    labels = [
+        formula(part) or alt(part) or one_line(part.attrs.sget("title"), 100) for part in parts
+    ]
+    if any(labels):
+        return " ".join(dict.fromkeys(filter(None, labels)))
+    return next(filter(None, map(sign, parts)), "")

@@ -1,0 +1,29 @@
+"""Readings and notes, which stand beside a line on the screen and in the middle of it in markup."""
+
+from searchwell.extract.html.index import Index
+from searchwell.extract.html.names import word_set
+from searchwell.extract.html.nodes import children, remove, short_text
+
+_NOTES = word_set(
+    "sidenote side-note marginnote margin-note footnote inline-footnote footnote-content"
+    " footnote_tooltip modern-footnotes-footnote__note ltx_note_outer tooltiptext tooltip-text"
+    " tooltip-content"
+)
+_LONGEST_MARK = 6  # such as [12], which points to a note and is not one
+
+
+def set_apart(page: Index) -> None:
+    for ruby in page.tags["ruby"]:
+        readings = [node for node in children(ruby) if node.tag in ("rt", "rtc")]
+        spoken = "".join(short_text(reading) for reading in readings)
+        for reading in readings:
+            remove(reading)
+        if spoken:
+            ruby.insert_child(f"({spoken})")
+    for note in dict.fromkeys(
+        [*page.of_class(_NOTES), *page.roles["note"], *page.roles["tooltip"]]
+    ):
+        words = short_text(note, 200) if note.tag in ("span", "small") else ""
+        if len(words) > _LONGEST_MARK and note.parent and short_text(note.parent, 200) != words:
+            note.insert_before(" [note: ")
+            note.insert_after("]")

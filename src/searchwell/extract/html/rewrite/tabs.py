@@ -1,0 +1,94 @@
+"""Puts each tab's label at the top of its panel, since all the panels are shown in turn."""
+
+from collections import Counter
+
+from selectolax.lexbor import LexborNode
+
+from searchwell.extract.html.index import Index
+from searchwell.extract.html.names import word_set
+from searchwell.extract.html.nodes import ancestors, children, classes, remove, short_text, siblings
+
+MAX_STRIPS = 500
+_STRIPS = word_set("tabbed-labels nav-tabs tabs tab-nav tabs-nav tab-list tablist tab-buttons")
+_REFERENCES = ("aria-controls", "data-bs-target", "data-target", "href")
+_NOT_CONTENT = ("input", "script", "style", "template")
+_MAX_LABEL_CHARS = 80
+
+
+def label_panels(page: Index) -> None:
+    holders = [tab.parent for tab in page.roles["tab"] if tab.parent is not None]
+    strips = dict.fromkeys([*page.roles["tablist"], *page.of_class(_STRIPS), *holders])
+    if not strips:
+        return
+    by_id = {node.id: node for node in page.tree.css("[id]")}
+    by_label = {panel.attrs.sget("aria-labelledby"): panel for panel in page.roles["tabpanel"]}
+    done: set[LexborNode] = set()
+    for strip in list(strips)[:MAX_STRIPS]:
+        tabs = _tabs(strip)
+        if not tabs or not done.isdisjoint(tabs):
+            continue
+        panels = [by_label.get(tab.id or "#") or _named(tab, by_id) for tab in tabs]
+        if not any(panels):
+            panels = _in_turn(strip, tabs)
+        uses = Counter(panels)
+        for tab, panel in zip(tabs, panels, strict=False):
+            # A panel that scripts fill later is empty, and several tabs may share one.
+            if panel and panel.first_child and (uses[panel] == 1 or _is_chosen(tab)):
+                done.add(tab)
+                label = page.tree.create_node("dt")
+                label.insert_child(short_text(tab))
+                first = panel if panel.tag == "pre" else panel.first_child
+                first.insert_before(label, move=True)
+                remove(tab)
+
+
+def _tabs(strip: LexborNode) -> list[LexborNode]:
+    """None unless each is a short label, since `tabs` also names what holds the panels."""
+    tabs = strip.css("[role=tab]") if strip.attrs.sget("role") == "tablist" else []
+    if not tabs:
+        tabs = [node for node in children(strip) if node.tag not in _NOT_CONTENT]
+        if not all(tab.tag in ("label", "button", "li", "a") or _is_tab(tab) for tab in tabs):
+            return []
+    tabs = tabs if len(tabs) <= 50 else []
+    return tabs if all(0 < len(short_text(tab)) <= _MAX_LABEL_CHARS for tab in tabs) else []
+
+
+def _is_tab(node: LexborNode) -> bool:
+    return node.attrs.sget("role") == "tab"
+
+
+def _is_chosen(tab: LexborNode) -> bool:
+    return tab.attrs.sget("aria-selected") == "true" or "active" in classes(tab)
+
+
+def _named(tab: LexborNode, by_id: dict[str | None, LexborNode]) -> LexborNode | None:
+    for node in (tab, *children(tab)[:1]):
+        for name in _REFERENCES:
+            target = node.attrs.sget(name).removeprefix("#")
+            if target and (panel := by_id.get(target)) and panel not in set(ancestors(tab, 30)):
+                return panel
+    return None
+
+
+def _in_turn(strip: LexborNode, tabs: list[LexborNode]) -> list[LexborNode | None]:
+    """The panels that follow a strip whose tabs do not name them."""
+    if any(_leaves_page(node) for tab in tabs for node in (tab, *children(tab))):
+        return []
+    for start in (strip, *ancestors(strip, 2)):
+        after = [node for node in siblings(start, 51) if node.tag not in _NOT_CONTENT]
+        for group in (after, children(after[0]) if after else []):
+            marked = [node for node in group if node.attrs.sget("role") == "tabpanel"]
+            if len(marked) == 1 < len(tabs):  # only the chosen one is in the page
+                return [marked[0] if _is_chosen(tab) else None for tab in tabs]
+            panels = marked or [node for node in group if node.tag in ("div", "section", "pre")]
+            if len(panels) == len(tabs) > (0 if marked else 1) and (
+                marked or len(panels) == len(group)
+            ):
+                return list(panels)
+        if after:
+            break
+    return []
+
+
+def _leaves_page(node: LexborNode) -> bool:
+    return not (node.attrs.sget("href") or "#").startswith(("#", "javascript:"))
