@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from searchwell.document import Document
 from searchwell.grant import UNLIMITED, Grant
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
@@ -26,6 +27,8 @@ class Call:
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     deadline: float = float("inf")  # on time.monotonic()
     hosts: set[str] = field(default_factory=set)
+    pages: dict[str, Document] = field(default_factory=dict)  # read for the caller, by address
+    results: list[str] = field(default_factory=list)  # the addresses that a search gave
     redacted: dict[str, None] = field(default_factory=dict)  # kinds of secret taken out
     trace_id: str = ""
     waiters: list["Call"] = field(default_factory=list)  # for whom shared work is done

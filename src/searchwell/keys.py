@@ -2,14 +2,18 @@
 
 import base64
 import hashlib
+import logging
 import os
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from searchwell.durable import sync
 from searchwell.errors import BadArgument, BadSetting
 from searchwell.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _HOW_TO_MAKE = "Make one with `openssl genpkey -algorithm ed25519 -out FILE`."
 
@@ -55,24 +59,36 @@ def _fingerprint(raw: bytes) -> str:
 
 
 def signing_key(settings: Settings) -> SigningKey:
-    return lasting_key(settings) or SigningKey.generate()
+    try:
+        return lasting_key(settings) or SigningKey.generate()
+    except BadSetting as error:
+        if settings.fence_signing_key_file or settings.audit_log_file:
+            raise
+        log.warning("replies are signed by a key that will not last", extra={"error": str(error)})
+        return SigningKey.generate()
 
 
 def lasting_key(settings: Settings) -> SigningKey | None:
-    if settings.fence_signing_key_file:
-        return read_key(settings.fence_signing_key_file, "FENCE_SIGNING_KEY_FILE")
-    if not settings.audit_log_file:
+    if not (
+        settings.fence_signing_key_file or settings.audit_log_file or settings.profile.keeps_key
+    ):
         return None
     path = kept_key_path(settings)
     try:
-        if not path.exists():
+        if not (settings.fence_signing_key_file or path.exists()):
             _create(path)
     except OSError as error:
         raise BadSetting(
-            f"The audit trail's key cannot be kept at {path}: {error.strerror}. Point "
+            f"The signing key cannot be kept at {path}: {error.strerror}. Point "
             "SEARCHWELL_DATA_DIR at a writable folder, or set FENCE_SIGNING_KEY_FILE."
         ) from error
-    return read_key(path)
+    return existing_key(settings)
+
+
+def existing_key(settings: Settings) -> SigningKey | None:
+    if settings.fence_signing_key_file:
+        return read_key(settings.fence_signing_key_file, "FENCE_SIGNING_KEY_FILE")
+    return read_key(path) if (path := kept_key_path(settings)).exists() else None
 
 
 def kept_key_path(settings: Settings) -> Path:
@@ -119,3 +135,4 @@ def _create(path: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        sync(path.parent)

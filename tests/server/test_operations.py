@@ -84,5 +84,7 @@ async def test_domains_past_the_bound_share_one_series(agent):
     agent.web.runtime.telemetry.sinks[:] = [metrics]
     for number in range(MAX_DOMAINS + 3):  # this agent's DNS knows no name
         await agent.error("fetch_url", url=f"https://site{number}.example/")
-    errors = dict(re.findall(r'domain="(.*)",outcome="error"} (.*)', metrics.render().decode()))
+    errors = dict(
+        re.findall(r'domain="(.*)",outcome="error"} (.*)', metrics.render(hosts=True).decode())
+    )
     assert (len(errors), errors["__overflow__"]) == (MAX_DOMAINS + 1, "3.0")

@@ -13,7 +13,8 @@ from filelock import lock_descriptor
 from benchmarks.harness import StdioServer
 from searchwell.errors import BadSetting
 from searchwell.keys import SigningKey
-from searchwell.telemetry.audit.sink import check_audit
+from searchwell.settings import load
+from searchwell.telemetry.audit.recorder import check_audit
 from tests.support.http import serving, token_of, tokens_for
 from tests.support.web import article, redirect
 
@@ -194,12 +195,15 @@ def test_after_kill_9_every_answered_call_is_on_file(environment, cli, site, tra
     assert json.loads(cli("cache", "--json").stdout)["fetch"]["entries"] >= 3
 
 
-async def test_a_file_that_is_no_trail_is_left_alone_and_stops_the_start(cli, tmp_path):
+async def test_a_file_that_is_no_trail_is_left_alone_and_stops_the_start(
+    cli, environment, tmp_path
+):
     (notes := tmp_path / "notes.txt").write_text("my notes")
     for path, cause in ((notes, "not an audit record"), (tmp_path / "data", "regular file")):
         result = cli(AUDIT_LOG_FILE=path)
         assert (result.returncode, cause in result.stderr) == (1, True)
         with pytest.raises(BadSetting, match="AUDIT_LOG_FILE"):
-            await check_audit(path, SigningKey.generate())
+            await check_audit(load(environment(AUDIT_LOG_FILE=path)), SigningKey.generate())
     assert notes.read_text() == "my notes"
-    assert "record 0" in await check_audit(tmp_path / "new.jsonl", SigningKey.generate())
+    settings = load(environment(AUDIT_LOG_FILE=tmp_path / "new.jsonl"))
+    assert "record 0" in await check_audit(settings, SigningKey.generate())

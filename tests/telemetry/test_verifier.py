@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from searchwell.errors import SearchwellError
 from searchwell.keys import PublicKey, SigningKey
+from searchwell.telemetry.audit.files import lines_of
 from searchwell.telemetry.audit.record import Head, seal
 from searchwell.telemetry.audit.trail import Trail
 from searchwell.telemetry.audit.verifier import verify_trail
@@ -27,7 +28,7 @@ def chain(queries, keys=None):
 
 def verified(lines, head=None, keys=(KEY,)):
     public = [PublicKey(key.public) for key in keys]
-    return verify_trail([("trail", io.StringIO("".join(lines)))], public, head)
+    return verify_trail(lines_of([("trail", io.StringIO("".join(lines)))]), public, head)
 
 
 def fault(*arguments):
@@ -99,16 +100,16 @@ def test_a_writer_killed_at_any_byte_leaves_a_chain_that_goes_on(kills):
             with path.open("ab") as file:
                 file.write(line[: round(share * len(line))])
             verified([path.read_text()])
-        head = Trail(path, KEY).append({"query": "last"})
+        (head,) = Trail(path, KEY).append([{"query": "last"}])
         assert verified([path.read_text()], head).torn == []
 
 
-@pytest.mark.parametrize("left", [b"\n", b" \r\n", b'\n{"v":1,"seq":'])
+@pytest.mark.parametrize("left", [b"\n", b" \r\n", b'\n{"v":1,"seq":', bytes(300)])
 def test_a_file_that_was_emptied_with_echo_goes_on(tmp_path, left):
     trail = Trail(tmp_path / "audit.jsonl", KEY)
-    trail.append({"query": "a"})
+    trail.append([{"query": "a"}])
     trail.path.write_bytes(left)
-    head = trail.append({"query": "b"})
+    (head,) = trail.append([{"query": "b"}])
     assert verified([trail.path.read_text()], head).start.seq == 1
 
 

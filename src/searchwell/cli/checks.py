@@ -104,10 +104,9 @@ def _reporting(settings: Settings) -> Iterator[tuple[str, Check]]:
         return await check_issuer(url)
 
     async def audit() -> str:
-        from searchwell.telemetry.audit.sink import check_audit
+        from searchwell.telemetry.audit.recorder import check_audit
 
-        assert settings.audit_log_file
-        return await check_audit(settings.audit_log_file, signing_key(settings))
+        return await check_audit(settings, signing_key(settings))
 
     async def nats() -> str:
         from searchwell.telemetry.nats_publisher import check_nats

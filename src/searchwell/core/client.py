@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self, TypedDict, Unpack
 
 from searchwell import scheduler
+from searchwell.call import current_call
 from searchwell.core.arguments import (
     MAX_READ_CHARS,
     AddressOrFile,
@@ -118,6 +119,8 @@ class Searchwell:
     ) -> list[Passage]:
         """The parts of a page that best answer a question. It may be a page already read."""
         page = url if isinstance(url, Document) else await self._parts.reader.read(url)
+        if page is url:
+            current_call().pages[page.url] = page
         return await self._parts.ranker.passages(question, page, max_chars)
 
     @guarded("search", seconds=lambda settings, asked: asked.summarize and settings.summary_seconds)
@@ -192,6 +195,7 @@ class Searchwell:
         return self._built
 
     def _sourced(self, found: Findings, request: SearchRequest) -> Findings:
+        current_call().results += (hit.url for hit in (*found.results, *found.answers) if hit.url)
         return replace(found, source=self.runtime.backends.for_query(request.query).address)
 
 

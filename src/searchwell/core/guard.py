@@ -5,12 +5,11 @@ work in `respond`, so that the record names the caller, what they asked, and wha
 """
 
 import asyncio
-import hashlib
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
@@ -103,7 +102,7 @@ class Guard:
 
         if responding := self._responding.get():
             return await guarded(*responding)
-        with self._recording(call := Call("library"), operation, given):
+        async with self._recording(call := Call("library"), operation, given):
             return await guarded(call, "")
 
     async def respond(
@@ -118,7 +117,7 @@ class Guard:
         given = operation.arguments.canonical(given)
         token = self._responding.set((call, operation.name))
         try:
-            with self._recording(call, operation, given) as event:
+            async with self._recording(call, operation, given) as event:
                 try:
                     with self._explaining(call):
                         check_tool(call.grant, operation.name)
@@ -127,8 +126,9 @@ class Guard:
                 except SearchwellError as error:
                     reply = Reply(explain(error), error=error)
                     event.fail(error)
-                event.set(**reply.facts, reply_sha256=hashlib.sha256(reply.body).hexdigest())
-        except SearchwellError as error:  # a sink that must hear of every call could not
+                event.set(**reply.facts)
+                event.reply = reply.body if self._telemetry.auditor else None
+        except SearchwellError as error:  # the audit trail could not be written
             return Reply(explain(error), error=error)
         finally:
             self._responding.reset(token)
@@ -144,20 +144,17 @@ class Guard:
         self._provenance.show(call.identity, keys)
         return result
 
-    @contextmanager
-    def _recording(
+    @asynccontextmanager
+    async def _recording(
         self, call: Call, operation: Operation[A], given: Mapping[str, Any]
-    ) -> Iterator[Event]:
+    ) -> AsyncIterator[Event]:
         call.meter, call.grant = self.meter, self.access.grant(call.identity, call.groups)
         # What is too large to scan for secrets cannot be recorded.
         arguments = _as_json(given) if _fits(given) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}
-        with (
-            acting_for(call),
-            self.budget.request(call.identity),
-            self._telemetry.observe("tool", call, **about) as event,
-        ):
-            yield event
+        with acting_for(call), self.budget.request(call.identity):
+            async with self._telemetry.observe("tool", call, **about) as event:
+                yield event
 
     def _cleared(self, call: Call, operation: Operation[A], given: Mapping[str, Any]) -> A:
         """Normalising can hide a secret or piece one together, so both forms are screened."""

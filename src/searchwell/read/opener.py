@@ -5,6 +5,7 @@ import mimetypes
 from pathlib import Path
 from typing import Unpack
 
+from searchwell.call import current_call
 from searchwell.document import Document
 from searchwell.errors import BadArgument, Refused
 from searchwell.extract.extractor import Extractor
@@ -21,13 +22,14 @@ class Opener:
 
     async def read(self, address: str, **options: Unpack[Options]) -> Document:
         if not address.lower().startswith(SCHEME):
-            return await self._web.read(address, **options)
+            return _noted(address, await self._web.read(address, **options))
         if self._library is None:
             raise Refused("This server has no LOCAL_SOURCES. Pass a web address.", rule="local")
-        return await self._library.open(address)
+        return _noted(address, await self._library.open(address))
 
     async def read_file(self, path: Path) -> Document:
-        return await self._extractor.extract(await asyncio.to_thread(self._payload, path))
+        document = await self._extractor.extract(await asyncio.to_thread(self._payload, path))
+        return _noted(document.url, document)
 
     def _payload(self, path: Path) -> Payload:
         label, address = mimetypes.guess_type(path)[0] or "", path.absolute().as_uri()
@@ -42,3 +44,9 @@ class Opener:
         if len(body) > limit.bytes:
             raise limit.exceeded()
         return Payload(address, body, label)
+
+
+def _noted(address: str, document: Document) -> Document:
+    """Every read ends here, cached or not, so the audit trail can list what a call showed."""
+    current_call().pages[address] = document
+    return document

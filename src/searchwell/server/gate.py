@@ -8,11 +8,10 @@ from starlette.requests import Request
 
 from searchwell.call import Call
 from searchwell.errors import Refused, Unavailable
-from searchwell.policy.redaction import Redactor
 from searchwell.server.ratelimit import RateLimit
 from searchwell.server.replies import Refusal
 from searchwell.server.tokens import Caller, Tokens
-from searchwell.telemetry.prometheus import Metrics
+from searchwell.telemetry.observe import Telemetry
 from searchwell.text import one_line
 
 if TYPE_CHECKING:
@@ -27,16 +26,14 @@ class Gate:
         tokens: Tokens,
         oauth: "OAuth | None",
         limit: RateLimit,
-        metrics: Metrics,
-        redactor: Redactor,
+        telemetry: Telemetry,
     ) -> None:
         self._tokens, self._oauth, self._limit = tokens, oauth, limit
-        self._metrics, self._redactor = metrics, redactor
+        self._telemetry, self._redactor = telemetry, telemetry.redactor
 
     async def admit(self, request: Request, *, limited: bool) -> None:
         """Sets `request.state.identity`, or raises a Refusal."""
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        token = token.strip(" \t") if scheme.lower() == "bearer" else ""
+        token = bearer(request)
         caller, reason = Caller(), ""
         try:
             caller = await self._caller(token.encode("latin-1"))
@@ -47,11 +44,12 @@ class Gate:
         identity = caller.identity
         if limited and (wait := await self._limit.wait(identity, _remote(request))):
             seconds = math.ceil(wait)
-            self._metrics.rate_limited()
             self._warn("rate limit exceeded", request, identity=identity, retry_after=seconds)
+            await self.record(request, 429, "rate_limit", identity)
             raise Refusal(429, "rate limit exceeded", {"Retry-After": str(seconds)})
         if not identity:
             self._warn("unauthorized request", request, reason=reason)
+            await self.record(request, 401, "token")
             raise Refusal(
                 401,
                 "unauthorized",
@@ -59,9 +57,14 @@ class Gate:
             )
         if not caller.has_scopes:
             self._warn("insufficient scope", request, identity=identity)
+            await self.record(request, 403, "scope", identity)
             challenge = self._challenge(request, "insufficient_scope")
             raise Refusal(403, "insufficient scope", {"WWW-Authenticate": challenge})
         request.state.identity, request.state.groups = identity, caller.groups
+
+    async def record(self, request: Request, status: int, rule: str, identity: str = "") -> None:
+        """Puts a refusal in the audit trail and the metrics."""
+        await self._telemetry.denied(status, rule=rule, remote=_remote(request), identity=identity)
 
     async def _caller(self, token: bytes) -> Caller:
         # Asked even with no token, so that the log can mask one that was just added to the file.
@@ -91,6 +94,11 @@ class Gate:
 def call_of(request: Request, session_id: str = "") -> Call:
     """A new call by the caller whom the gate admitted."""
     return Call(request.state.identity, session_id, request.state.groups)
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip(" \t") if scheme.lower() == "bearer" else ""
 
 
 def _remote(request: Request) -> str:

@@ -17,6 +17,7 @@ from searchwell.server import browsers, listener
 from searchwell.server.apis import openwebui
 from searchwell.server.gate import Gate, call_of
 from searchwell.server.health import Health
+from searchwell.server.metrics import metrics_route
 from searchwell.server.protocol import Context, mcp_server
 from searchwell.server.ratelimit import RateLimit
 from searchwell.server.replies import json_reply
@@ -25,7 +26,7 @@ from searchwell.server.sessions import Sessions
 from searchwell.server.tokens import Tokens
 from searchwell.settings import Settings
 from searchwell.settings.banner import banner
-from searchwell.telemetry.prometheus import CONTENT_TYPE, Metrics
+from searchwell.telemetry.prometheus import Metrics
 from searchwell.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -49,13 +50,12 @@ async def serve_http(web: Searchwell) -> None:
     sessions = Sessions(manager, settings)
     metrics = Metrics(sessions=sessions.__len__, calls=lambda: capacity.under_way)
     runtime.telemetry.sinks.append(metrics)
-    routes = _operations(runtime, metrics)
+    gate = Gate(tokens, oauth, limit, runtime.telemetry)
+    routes = _operations(runtime) | {"/metrics": metrics_route(metrics, gate, tokens)}
     routes |= openwebui.routes(web, {tool.kind for tool in toolbox.tools.values()})
     if oauth:
         routes[oauth.PATH] = Route(endpoint(oauth.metadata), "open")
-    router = Router(
-        Gate(tokens, oauth, limit, metrics, runtime.telemetry.redactor), routes, sessions
-    )
+    router = Router(gate, routes, sessions)
 
     facts = {
         "mode": "streamable-http",
@@ -90,18 +90,14 @@ def _oauth(settings: Settings) -> "OAuth | None":
     return OAuth(settings.mcp_oauth_issuer, settings.mcp_oauth_audience, settings)
 
 
-def _operations(runtime: Runtime, metrics: Metrics) -> dict[str, Route]:
+def _operations(runtime: Runtime) -> dict[str, Route]:
     async def public_key(_: Request) -> Response:
         key = {"publicKey": runtime.key.public, "fingerprint": runtime.key.fingerprint}
         return json_reply({"version": "1.0", "algorithm": "Ed25519", **key})
 
-    async def series(_: Request) -> Response:
-        return Response(metrics.render(), media_type=CONTENT_TYPE)
-
     return {
         "/health": Route(endpoint(Health(runtime.backends.default).answer), "open"),
         "/fence/public-key": Route(endpoint(public_key), "open"),
-        "/metrics": Route(endpoint(series), "token"),
     }
 
 

@@ -46,7 +46,11 @@ class Tokens:
         self._fixed = {key: name for table in tables for key, name in table.identities.items()}
         path = settings.mcp_auth_token_file
         self._file = _watched(path) if path else None
-        if not (self._fixed or self._from_file() or settings.mcp_oauth_issuer):
+        self._for_metrics = (settings.mcp_metrics_token or TokenTable()).identities
+        self._has_issuer = bool(settings.mcp_oauth_issuer)
+        if self._for_metrics.keys() & (self._fixed | self._from_file()).keys():
+            raise BadSetting("MCP_METRICS_TOKEN is also a caller's token. Make it one of its own.")
+        if not (self._fixed or self._from_file() or self._has_issuer):
             raise BadSetting(
                 "MCP_PORT is set, and there is no token. Set MCP_AUTH_TOKEN (make one with "
                 "`openssl rand -hex 32`), MCP_AUTH_TOKENS, MCP_AUTH_TOKEN_FILE or MCP_OAUTH_ISSUER."
@@ -57,10 +61,17 @@ class Tokens:
         key = digest(token)
         return self._from_file().get(key) or self._fixed.get(key)
 
+    def is_for_metrics(self, token: bytes) -> bool:
+        return digest(token) in self._for_metrics
+
+    def admit_only(self, identity: str) -> bool:
+        return not self._has_issuer and {*(self._fixed | self._from_file()).values()} == {identity}
+
     def knows(self, word: str) -> bool:
         """Any thread's log line asks this, so it never reloads the file."""
         key = digest(word.encode(errors="replace"))
-        return key in self._fixed or bool(self._file and key in self._file.latest.identities)
+        from_file = self._file.latest.identities if self._file else {}
+        return key in self._fixed or key in from_file or key in self._for_metrics
 
     def describe(self) -> str:
         table = self._fixed | self._from_file()

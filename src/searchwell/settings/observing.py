@@ -2,9 +2,11 @@ import re
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from pydantic import AfterValidator, BeforeValidator, SecretStr
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, SecretStr
 
 from searchwell.settings.fields import Group, HttpUrl, UserPath, setting, url_of
+from searchwell.settings.serving import Duration
+from searchwell.settings.tokens import TokenTable, one_token
 
 
 def parse_headers(text: SecretStr) -> dict[str, str]:
@@ -36,10 +38,19 @@ class Observing(Group):
     audit_log_file: UserPath | None = setting(
         None, "Gets one signed, chained JSON line for each tool call."
     )
+    audit_replies_dir: UserPath | None = setting(
+        None, "Keeps each reply as it was sent, for `searchwell audit show`."
+    )
+    audit_replies_max_age: Duration = setting(
+        "720h", "A kept reply is removed at this age.", validate_default=True
+    )
     fence_signing_key_file: UserPath | None = setting(
         None,
         "An Ed25519 private key, as PEM or base64, for the fence and the audit trail. Unset: "
-        "with an audit trail, one kept in the state folder; else a new one at each start.",
+        "[one kept in the state folder](audit.md#the-key).",
+    )
+    mcp_metrics_token: Annotated[TokenTable, PlainValidator(one_token)] | None = setting(
+        None, "A bearer token for `/metrics` alone, which also sees the hosts that were read."
     )
     otel_exporter_otlp_endpoint: HttpUrl | None = setting(
         None, "An OTLP/HTTP collector for traces and metrics, such as `http://localhost:4318`."

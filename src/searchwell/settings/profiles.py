@@ -11,6 +11,7 @@ class Profile:
     local_store: Literal["sqlite", "memory"] = "sqlite"
     allows_metasearch: bool = False
     relay_tools: bool = False
+    keeps_key: bool = True  # as against a new signing key at each start
     defaults: dict[str, str] = field(default_factory=dict)
 
 
@@ -30,6 +31,7 @@ PROFILES = {
         cache_ttl_means="pages",
         local_store="memory",
         relay_tools=True,
+        keeps_key=False,
         defaults={
             "CACHE_TTL_SECONDS": "300",
             "CACHE_MAX_ENTRIES": "1000",

@@ -15,11 +15,14 @@ async def build_telemetry(
     settings: Settings, stack: AsyncExitStack, *, key: SigningKey, serving: bool
 ) -> Telemetry:
     sinks: list[Sink] = []
-    if settings.audit_log_file:  # first, so that the others hear of a call that it fails
-        from searchwell.telemetry.audit.sink import AuditSink
+    auditor = None
+    if settings.audit_log_file:
+        from searchwell.telemetry.audit.recorder import Recorder
 
-        sinks.append(audit := AuditSink(settings.audit_log_file, key))
-        stack.callback(audit.close)
+        auditor = Recorder(settings, key)
+        stack.push_async_callback(auditor.aclose)
+    elif settings.audit_replies_dir:
+        raise BadSetting("AUDIT_REPLIES_DIR needs AUDIT_LOG_FILE, which says whose each reply is.")
     if settings.otel_exporter_otlp_endpoint:
         with _extra("OTEL_EXPORTER_OTLP_ENDPOINT"):
             from searchwell.telemetry.otel import OtelSink
@@ -36,7 +39,7 @@ async def build_telemetry(
         sinks.append(NatsSink(publisher.send))
     if serving or settings.was_given("log_level"):  # a command prints its own outcome
         sinks.append(LogSink())
-    return Telemetry(sinks, Redactor.of(settings))
+    return Telemetry(sinks, Redactor.of(settings), auditor)
 
 
 @contextmanager

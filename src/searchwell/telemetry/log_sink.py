@@ -1,6 +1,8 @@
 """Events as log lines, under the names that mcp-searxng-relay's log queries expect."""
 
 import logging
+from collections.abc import Iterable
+from typing import Any
 
 from searchwell.telemetry.observe import Event, Sink
 
@@ -20,21 +22,22 @@ class LogSink(Sink):
         if event.name == "tool":
             self._tool(event)
         elif event.name == "extract" and "error" not in event.fields:
-            log.info("url fetched", extra={key: event.fields[key] for key in _FETCHED})
+            log.info("url fetched", extra=_line(event, _FETCHED))
         elif event.name == "source" and event.fields.get("outcome") == "skipped_robots":
-            log.info(
-                "fetch skipped_robots",
-                extra={key: event.fields.get(key, "") for key in ("url", "reason")},
-            )
+            log.info("fetch skipped_robots", extra=_line(event, ("url", "reason")))
         elif log.isEnabledFor(logging.DEBUG):
-            log.debug(event.name, extra=event.fields | {"request_id": event.call.request_id})
+            log.debug(event.name, extra=_line(event, event.fields))
 
     def _tool(self, event: Event) -> None:
         fields, call = event.fields, event.call
         what, subject, facts = _LINES.get(fields["tool_kind"], ("tool call", "", ()))
         line = {subject: fields["arguments"].get(subject, "")} if subject else {}
         failed = "error" in fields
-        line |= {key: fields[key] for key in (("error",) if failed else facts) if key in fields}
+        line |= {
+            key: fields[key] for key in (("error", "rule") if failed else facts) if key in fields
+        }
+        if call.pages and subject != "url" and not failed:
+            line["shown"] = event.telemetry.safe(" ".join(call.pages))
         line |= {
             "identity": call.identity,
             "session_id": call.session_id,
@@ -50,3 +53,8 @@ class LogSink(Sink):
             log.error("%s failed", what, extra=line)
         else:
             log.info("%s completed", what, extra=line)
+
+
+def _line(event: Event, keys: Iterable[str]) -> dict[str, Any]:
+    line = {key: event.fields.get(key, "") for key in keys}
+    return line | {"identity": event.call.identity, "request_id": event.call.request_id}

@@ -1,7 +1,7 @@
 """Events at the seams.
 
 Event     Fields at the start                  Added by the end
-tool      tool, tool_kind, arguments           reply_sha256, audit_head, and the answer's facts
+tool      tool, tool_kind, arguments           audit_head, and the answer's facts
 search    query, profile, expand, time_range,  result_count, sources, rerank_applied
           num_results
 read      url, prefer_fit                      source, title, text_len
@@ -10,9 +10,13 @@ extract   url, content_type, bytes_raw         kind, chars_extracted, extraction
 rerank    candidates                           outcome: hit, miss or busy
 service   service, path                        status
 cache     namespace                            outcome: hit, miss, refresh, error, unavailable
+queue     queue
+instance  instance                             answered, failed: the names of engines
+denied    status, rule, remote
 
 `expand_query` and `summarize_llm` mark those steps; no sink depends on their fields.
-An event that failed also has `error` and `error_type`. Outside text is redacted and bounded.
+An event that failed also has `error` and `error_type`, and a refusal its `rule`.
+Outside text is redacted and bounded.
 """
 
 import asyncio
@@ -20,17 +24,20 @@ import logging
 import time
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from searchwell.call import Call
-from searchwell.errors import SearchwellError
+from searchwell.errors import BadArgument, Busy, SearchwellError
 from searchwell.policy.redaction import Redactor
 from searchwell.telemetry.bounds import bounded
 
 log = logging.getLogger(__name__)
 
 # No outside text gets into these, so they are spared the search for secrets.
-_OUR_WORDS = frozenset(["kind", "namespace", "outcome", "reply_sha256", "source", "tool_kind"])
+_OUR_WORDS = frozenset(["kind", "namespace", "outcome", "source", "tool_kind"])
+# Every refusal has a rule. A Refused names its own.
+_RULES: dict[type, str] = {BadArgument: "bad_argument", Busy: "busy"}
+_OUTCOMES = {None: "ok", "Refused": "refused", "CancelledError": "cancelled"}
 
 
 class Event:
@@ -42,6 +49,7 @@ class Event:
         self._raw: dict[str, Any] = {}
         self._safe: dict[str, Any] = {}
         self.seconds = 0.0
+        self.reply: bytes | None = None  # as sent; only the audit trail may read it
         self.span: Any = None  # when tracing
 
     @property
@@ -54,6 +62,12 @@ class Event:
             self._raw = {}
         return self._safe
 
+    @property
+    def outcome(self) -> str:
+        if "rule" in self.fields:
+            return "refused"
+        return _OUTCOMES.get(self.fields.get("error_type"), "error")
+
     def set(self, **fields: Any) -> None:
         self._raw |= fields
 
@@ -62,39 +76,68 @@ class Event:
         if isinstance(error, asyncio.CancelledError):  # its own text is a task's repr
             text = "The call was cancelled."
         self.set(error=text or type(error).__name__, error_type=type(error).__name__)
+        if rule := getattr(error, "rule", "") or _RULES.get(type(error)):
+            self.set(rule=rule)
 
     def __enter__(self) -> Self:
-        if refusal := self._tell("started"):
-            self._tell("finished")
-            raise refusal
+        self._tell("started")
         _current.set(self)
         self._began = time.perf_counter()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._end(error)
+        self._tell("finished")
+
+    async def __aenter__(self) -> Self:
+        """A whole call, which the audit trail can refuse, and must hold before it ends."""
+        self.__enter__()
+        if auditor := self.telemetry.auditor:
+            try:
+                await auditor.admit()
+            except BaseException as error:
+                self.__exit__(None, error, None)
+                raise
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._end(error)
+        try:
+            if auditor := self.telemetry.auditor:
+                await auditor.record(self)
+        except SearchwellError as refusal:
+            self.fields.pop("rule", None)
+            self.fail(refusal)
+            if error is None:
+                raise
+        finally:
+            self._tell("finished")
+
+    def _end(self, error: BaseException | None) -> None:
         self.seconds = time.perf_counter() - self._began
         _current.set(self.parent)
         if error is not None:
             self.fail(error)
-        # A cancellation must go on as it is.
-        if (refusal := self._tell("finished")) and error is None:
-            raise refusal
 
-    def _tell(self, moment: str) -> SearchwellError | None:
-        refusal = None
+    def _tell(self, moment: str) -> None:
         for sink in self.telemetry.sinks:
             try:
                 getattr(sink, moment)(self)
-            except SearchwellError as error:
-                self.fail(refusal := error)
             except Exception:
                 log.exception("telemetry sink failed")
-        return refusal
+
+
+class Auditor(Protocol):
+    """Unlike a sink, it is waited for, and fails a call by raising a SearchwellError."""
+
+    async def admit(self) -> None: ...
+
+    async def record(self, event: Event) -> None: ...
+
+    async def denied(self, event: Event) -> None: ...
 
 
 class Sink:
-    """A sink fails the call only by raising a SearchwellError, which the sinks after it see."""
-
     def started(self, event: Event) -> None:
         pass
 
@@ -106,9 +149,11 @@ _current: ContextVar[Event | None] = ContextVar("event", default=None)
 
 
 class Telemetry:
-    def __init__(self, sinks: Sequence[Sink], redactor: Redactor) -> None:
+    def __init__(
+        self, sinks: Sequence[Sink], redactor: Redactor, auditor: Auditor | None = None
+    ) -> None:
         self.sinks = list(sinks)
-        self.redactor = redactor
+        self.redactor, self.auditor = redactor, auditor
 
     def observe(self, name: str, call: Call, /, **fields: Any) -> Event:
         event = Event(name, call, self)
@@ -116,6 +161,14 @@ class Telemetry:
         if event.parent is None:  # a stateless caller makes up its own
             call.session_id = self.safe(call.session_id)
         return event
+
+    async def denied(self, status: int, *, rule: str, remote: str, identity: str = "") -> None:
+        """A request that HTTP refused with 401, 403 or 429, and that never became a call."""
+        with self.observe(
+            "denied", Call(identity), status=status, rule=rule, remote=remote
+        ) as event:
+            if self.auditor:
+                await self.auditor.denied(event)
 
     def safe(self, value: Any) -> Any:
         # In this order, since a cut through a secret would leave a part that matches nothing.

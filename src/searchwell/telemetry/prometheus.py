@@ -1,6 +1,7 @@
 """Events as Prometheus series, under the names that mcp-searxng-relay's dashboards expect."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from typing import get_args
 
@@ -9,9 +10,11 @@ import prometheus_client as prometheus
 from searchwell import urls
 from searchwell.document import Kind
 from searchwell.telemetry.observe import Event, Sink
+from searchwell.text import one_line
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 MAX_DOMAINS = 512
+MAX_LABELS = 256  # of any other series
 
 _OVERFLOW = "__overflow__"
 _COUNTERS = {
@@ -32,6 +35,7 @@ _CALLS = {
     "fetch": ("fetches", "fetch_errors"),
     "metadata": ("metadata", "metadata_errors"),
 }
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 180)
 _CACHE = {"hit": "cache_hits", "refresh": "cache_force_refresh"}
 
 
@@ -42,10 +46,29 @@ class Metrics(Sink):
         prometheus.ProcessCollector(registry=self._registry)
         self._counters = {name: self._counter(name, text) for name, text in _COUNTERS.items()}
         self._by_type = self._counter("fetches_by_type", "Pages extracted, by type.", "type")
-        self._by_domain = self._counter(
-            "fetches_by_domain", "Reads that went past the cache, by host.", "domain", "outcome"
+        self._refusals = self._counter("refusals", "Calls and requests refused.", "rule")
+        self._instances = self._counter(
+            "search_instance_requests", "Searches sent, by instance.", "instance", "outcome"
+        )
+        self._engines = self._counter(
+            "search_engine_requests", "Answers and failures, by engine.", "engine", "outcome"
+        )
+        self._fallbacks = self._counter("ranking_fallbacks", "Rankings with no model.", "reason")
+        self._durations = self._histogram(
+            "tool_duration", "How long calls took.", "tool", "outcome"
+        )
+        self._waits = self._histogram("queue_wait", "How long work waited for its turn.", "queue")
+        # Apart, since it tells what callers read.
+        self._hosts = prometheus.CollectorRegistry()
+        self._by_domain = prometheus.Counter(
+            "mcp_fetches_by_domain_total",
+            "Reads that went past the cache, by host.",
+            ("domain", "outcome"),
+            registry=self._hosts,
         )
         self._domains: set[str] = set()
+        self._labels: dict[prometheus.Counter, set[str]] = defaultdict(set)
+        self._readers: set[str] = set()  # up to two, which is several
         # A series that starts at zero lets `rate` see its first event.
         for kind in get_args(Kind):
             self._by_type.labels(kind)
@@ -57,29 +80,71 @@ class Metrics(Sink):
         ):
             prometheus.Gauge(f"mcp_{name}", text, registry=self._registry).set_function(read)
 
-    def render(self) -> bytes:
-        return prometheus.generate_latest(self._registry)
+    def render(self, *, hosts: bool) -> bytes:
+        registries = (self._registry, self._hosts) if hosts else (self._registry,)
+        return b"".join(map(prometheus.generate_latest, registries))
 
-    def rate_limited(self) -> None:
-        self._counters["rate_limit_rejections"].inc()
+    def read_only_by(self, identity: str) -> bool:
+        return self._readers <= {identity}
 
     def finished(self, event: Event) -> None:
-        fields, failed = event.fields, "error" in event.fields
-        if event.name == "tool" and fields["tool_kind"] in _CALLS:
+        # Fields are redacted on first reading, so other events are not opened.
+        match event.name:
+            case "tool":
+                self._call(event)
+            case "denied":
+                self._count(self._refusals, event.fields["rule"])
+                if event.fields["status"] == 429:
+                    self._counters["rate_limit_rejections"].inc()
+            case "cache" if event.fields["namespace"] == "fetch" and "error" not in event.fields:
+                self._counters[_CACHE.get(event.fields["outcome"], "cache_misses")].inc()
+            case "extract" if "error" not in event.fields:
+                self._by_type.labels(event.fields["kind"]).inc()
+            case "read" if "error" in event.fields or event.fields["source"] != "cache":
+                outcome = "error" if "error" in event.fields else "success"
+                self._by_domain.labels(self._domain(event.fields["url"]), outcome).inc()
+                if len(self._readers) < 2:
+                    self._readers.add(event.call.identity)
+            case "queue":
+                self._waits.labels(event.fields["queue"]).observe(event.seconds)
+            case "instance":
+                self._search(event)
+            case "rerank" if (outcome := event.fields.get("outcome", "hit")) != "hit":
+                self._count(self._fallbacks, outcome)
+
+    def _call(self, event: Event) -> None:
+        fields = event.fields
+        tool = fields["tool"] if fields["tool_kind"] else "unknown"
+        self._durations.labels(tool, event.outcome).observe(event.seconds)
+        if "rule" in fields:
+            self._count(self._refusals, fields["rule"])
+        if fields["tool_kind"] in _CALLS:
             calls, errors = _CALLS[fields["tool_kind"]]
             self._counters[calls].inc()
-            if failed:
+            if "error" in fields:
                 self._counters[errors].inc()
             if fields.get("error_type") == "Busy":
                 self._counters["busy_rejections"].inc()
-        elif event.name == "cache" and fields["namespace"] == "fetch" and not failed:
-            self._counters[_CACHE.get(fields["outcome"], "cache_misses")].inc()
-        elif event.name == "extract" and not failed:
-            self._by_type.labels(fields["kind"]).inc()
-        elif event.name == "read" and (failed or fields["source"] != "cache"):
-            self._by_domain.labels(
-                self._domain(fields["url"]), "error" if failed else "success"
-            ).inc()
+
+    def _search(self, event: Event) -> None:
+        fields = event.fields
+        self._count(
+            self._instances, fields["instance"], "error" if "error" in fields else "success"
+        )
+        for names, outcome in (("answered", "success"), ("failed", "error")):
+            for engine in fields.get(names, ()):
+                self._count(self._engines, engine, outcome)
+
+    def _count(self, counter: prometheus.Counter, label: str, *fixed: str) -> None:
+        label, seen = one_line(label, 100), self._labels[counter]
+        if len(seen) < MAX_LABELS:
+            seen.add(label)
+        counter.labels(label if label in seen else _OVERFLOW, *fixed).inc()
+
+    def _histogram(self, name: str, text: str, *labels: str) -> prometheus.Histogram:
+        return prometheus.Histogram(
+            f"mcp_{name}_seconds", text, labels, registry=self._registry, buckets=_SECONDS
+        )
 
     def _counter(self, name: str, text: str, *labels: str) -> prometheus.Counter:
         return prometheus.Counter(f"mcp_{name}_total", text, labels, registry=self._registry)

@@ -1,7 +1,7 @@
 import click
 
 from searchwell.cli.running import configured, reported
-from searchwell.keys import kept_key_path, lasting_key, read_key
+from searchwell.keys import existing_key, kept_key_path, lasting_key
 
 
 @click.command()
@@ -11,12 +11,12 @@ def command() -> None:
     with reported():
         key = lasting_key(settings)
         # The server's settings are often in an MCP client's file, and not in this shell.
-        if key is None and (path := kept_key_path(settings)).exists():
-            key = read_key(path)
+        if key is None and (key := existing_key(settings)):
+            path = kept_key_path(settings)
             click.echo(f"This is the key in {path}, used when AUDIT_LOG_FILE is set.", err=True)
     if key is None:
         raise click.ClickException(
-            "There is no lasting key: each start makes a new one. "
+            "There is no lasting key: under this profile each start makes a new one. "
             "Set FENCE_SIGNING_KEY_FILE or AUDIT_LOG_FILE."
         )
     click.echo(key.public)

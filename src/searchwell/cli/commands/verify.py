@@ -1,22 +1,21 @@
-import gzip
-import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from itertools import chain
 
 import click
-from w3lib.encoding import read_bom
 
 from searchwell.cli.running import reported
 from searchwell.keys import PublicKey
+from searchwell.telemetry.audit.export import verify_export
+from searchwell.telemetry.audit.files import EXPORT_START, each, lines_of, opened
 from searchwell.telemetry.audit.record import Head
-from searchwell.telemetry.audit.verifier import verify_trail
-from searchwell.text import counted
+from searchwell.telemetry.audit.verifier import Verified, verify_trail
+from searchwell.text import counted, one_line
 from searchwell.tools.fence import verify_fences
 
 MAX_REPLY_CHARS = 20_000_000
-_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _KEY_HELP = "The base64 public key, from `searchwell key` or /fence/public-key."
 
 
@@ -31,20 +30,38 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("files", nargs=-1, required=True, type=_FILE)
+@click.argument("files", nargs=-1, required=True, type=FILE)
 @click.option("--key", "keys", required=True, multiple=True, help=f"{_KEY_HELP} Repeatable.")
 @click.option("--head", help="An audit_head from the log. It shows a tail that was cut off.")
 def audit(files: tuple[str, ...], keys: tuple[str, ...], head: str | None) -> None:
-    """Name the first wrong record in FILES, which go oldest first."""
+    """Name the first wrong record in FILES, which go oldest first, or in an export."""
     known = None
     if head is not None and (known := Head.parse(head)) is None:
         raise click.BadParameter("write NUMBER:HASH, as the log does", param_hint="--head")
-    with reported(), _reading():
-        seen = verify_trail(_each(files), [PublicKey(key) for key in keys], known)
+    with reading():
+        public, lines = [PublicKey(key) for key in keys], lines_of(each(files))
+        first = next(lines, None)
+        lines = chain([first] if first else [], lines)
+        if first and first[1].startswith(EXPORT_START):
+            if known:
+                raise click.ClickException("This is one person's export, which has no --head.")
+            identity, count = verify_export(lines, public)
+            click.echo(
+                f"OK: {counted(count, 'record')} verified: an export for {one_line(identity)}."
+            )
+        else:
+            _report(verify_trail(lines, public, known), known)
+
+
+def _report(seen: Verified, known: Head | None) -> None:
     if seen.start is None:
         raise click.ClickException("There is no record to verify: the trail is empty.")
     count = counted(seen.head.seq - seen.start.seq, "record")
     click.echo(f"OK: {count} verified. Head: {seen.head}")
+    if seen.erased:
+        click.echo(
+            f"Erased by the key's holder: the personal fields of {counted(seen.erased, 'record')}."
+        )
     if seen.start.seq:
         click.echo(f"Not checked: records up to {seen.start.seq}, which are in earlier files.")
     for place in seen.torn:
@@ -54,11 +71,11 @@ def audit(files: tuple[str, ...], keys: tuple[str, ...], head: str | None) -> No
 
 
 @command.command()
-@click.argument("file", type=_FILE)
+@click.argument("file", type=FILE)
 @click.option("--key", required=True, help=_KEY_HELP)
 def fence(file: str, key: str) -> None:
     """Check the signature of each fence in FILE."""
-    with _reading(), _text(file) as stream:
+    with reading(), opened(file) as stream:
         reply = stream.read(MAX_REPLY_CHARS + 1)
     if len(reply) > MAX_REPLY_CHARS:
         raise click.ClickException(f"{file} is over {MAX_REPLY_CHARS:,} characters. Split it.")
@@ -68,24 +85,14 @@ def fence(file: str, key: str) -> None:
     click.echo("Not checked: text outside a fence, which is never signed.")
 
 
-def _each(names: tuple[str, ...]) -> Iterator[tuple[str, TextIO]]:
-    for name in names:
-        with _text(name) as stream:
-            yield name, stream
-
-
 @contextmanager
-def _text(name: str) -> Iterator[TextIO]:
-    opener: Any = gzip.open if name.endswith(".gz") else click.open_file
-    with opener(name, "rb") as raw:
-        encoding, mark = read_bom(raw.peek(4))
-        raw.read(len(mark or b""))
-        yield io.TextIOWrapper(raw, encoding or "utf-8", errors="replace")
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
+def reading() -> Iterator[None]:
     try:
-        yield
+        with reported():
+            yield
+    except BrokenPipeError:  # as after `| head`; click ends quietly
+        raise
     except (OSError, EOFError, zlib.error) as error:
-        raise click.ClickException(f"A file cannot be read to its end: {error}.") from error
+        raise click.ClickException(
+            f"A file cannot be read to its end, or written: {error}."
+        ) from error

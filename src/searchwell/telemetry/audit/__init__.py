@@ -1,1 +1,1 @@
-"""A signed hash chain of every tool call: its format, its writer and its verifier."""
+"""A signed hash chain of every call: its format, its writer, and an auditor's tools."""

@@ -3,58 +3,83 @@
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import lock_descriptor, unlock_descriptor
 
+from searchwell.durable import private, sync
 from searchwell.keys import SigningKey
 from searchwell.telemetry.audit.record import MAX_LINE_CHARS, Head, Record, is_torn, seal
 
 log = logging.getLogger(__name__)
 
-_LOCK_SECONDS = 2
+LOCK_SECONDS = 2
+
+
+class Turn(NamedTuple):
+    """The trail while this process holds its lock. It ends in a whole record, or is empty."""
+
+    file: FileIO
+    head_file: FileIO
+    head: Head
 
 
 class Trail:
-    """Any failure is an OSError. The file is opened for each record, so it can be rotated."""
+    """Any failure is an OSError. The file is opened for each turn, so it can be replaced."""
 
     def __init__(self, path: Path, key: SigningKey) -> None:
         self.path, self._key = path, key
         real = path.resolve()
         # It is the lock too. Hidden, so that no pattern for the rotated files matches it.
-        self._head_path = real.parent / f".{real.name}.head"
+        self.head_path = real.parent / f".{real.name}.head"
 
     def head(self) -> Head:
-        with self._turn(_LOCK_SECONDS) as (_, _, head):
-            return head
+        with self.turn() as turn:
+            return turn.head
 
-    def append(self, fields: Mapping[str, Any], *, wait: float = _LOCK_SECONDS) -> Head:
-        with self._turn(wait) as (file, head_file, follows):
-            size = file.seek(0, os.SEEK_END)
-            line, head = seal(fields, follows, self._key, first=not size)
+    def append(
+        self,
+        records: Iterable[Mapping[str, Any]],
+        *,
+        wait: float = LOCK_SECONDS,
+        then: Callable[[], None] = lambda: None,
+    ) -> list[Head]:
+        """All are on disk after one sync, or none is. `then` runs last, and can undo them."""
+        with self.turn(wait) as (file, head_file, head):
+            size, lines = file.seek(0, os.SEEK_END), []
+            heads: list[Head] = []
+            for fields in records:
+                line, head = seal(fields, head, self._key, first=not (size or heads))
+                lines.append(line)
+                heads.append(head)
             try:
-                _write(file, line)
+                _write(file, b"".join(lines))
+                os.fsync(file.fileno())
+                if not size:
+                    sync(self.head_path.parent)
+                then()
+                # Only now: a head that reached the disk before its record would show it as removed.
                 head_file.seek(0)
                 _write(head_file, f"{head}\n".encode())
             except OSError:
                 file.truncate(size)
                 raise
-            return head
+            return heads
 
     @contextmanager
-    def _turn(self, wait: float) -> Iterator[tuple[FileIO, FileIO, Head]]:
+    def turn(self, wait: float = LOCK_SECONDS) -> Iterator[Turn]:
         with (
-            FileIO(self._head_path, "r+", opener=_private) as head_file,
+            FileIO(self.head_path, "r+", opener=private) as head_file,
             _locked(head_file, wait),
-            FileIO(self.path, "a+", opener=_private) as file,
+            FileIO(self.path, "a+", opener=private) as file,
         ):
             # The kept head is the later after a rotation; the file's, after a badly timed kill.
             kept = Head.parse(head_file.read(100).decode("latin-1").partition("\n")[0]) or Head()
-            yield file, head_file, max(kept, _last_head(file), key=lambda head: head.seq)
+            yield Turn(file, head_file, max(kept, _last_head(file), key=lambda head: head.seq))
 
 
 @contextmanager
@@ -68,10 +93,6 @@ def _locked(file: FileIO, wait: float) -> Iterator[None]:
         yield
     finally:
         unlock_descriptor(file.fileno())
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT, 0o600)
 
 
 def _write(file: FileIO, data: bytes) -> None:
@@ -98,7 +119,7 @@ def _last_head(file: FileIO) -> Head:
 
 def _last_line(file: FileIO) -> str:
     size = file.seek(0, os.SEEK_END)
-    for reach in (4096, MAX_LINE_CHARS):
+    for reach in (8192, 131_072, MAX_LINE_CHARS):
         file.seek(max(0, size - reach))
         tail = file.read(reach)
         if start := tail.rstrip().rfind(b"\n") + 1:

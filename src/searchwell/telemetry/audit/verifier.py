@@ -1,34 +1,37 @@
 """Walks a trail, a line at a time, and names the first record that is wrong."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TextIO
 
 from searchwell.errors import SearchwellError
 from searchwell.keys import PublicKey
 from searchwell.telemetry.audit.record import MAX_LINE_CHARS, Head, Record, is_torn
 
 _Lines = Iterator[tuple[str, Record | None]]
+_EACH_KEY = "If the key was changed, give --key once for each."
 
 
 @dataclass
 class Verified:
     start: Head | None = None  # what the first record follows
     head: Head = field(default_factory=Head)
+    erased: int = 0
     torn: list[str] = field(default_factory=list)
 
 
 def verify_trail(
-    files: Iterable[tuple[str, TextIO]], keys: Sequence[PublicKey], known: Head | None = None
+    text: Iterable[tuple[str, str]], keys: Sequence[PublicKey], known: Head | None = None
 ) -> Verified:
-    """`files` are named, oldest first. The trail must pass through the `known` head."""
+    """`text` is places and their lines, oldest first. It must pass through the `known` head."""
     seen, by_fingerprint = Verified(), {key.fingerprint: key for key in keys}
-    lines = _lines(files, seen.torn)
+    lines = _lines(text, seen.torn)
     for place, record in lines:
         key = by_fingerprint.get(record.key) if record else None
         if not (record and key and record.signed_by(key)):
             raise SearchwellError(f"{place}: {_unsigned(record, key, seen, lines)}")
+        if fault := _personal_fault(record, by_fingerprint):
+            raise SearchwellError(f"{place}: {fault}")
+        seen.erased += record.erased_by is not None
         if seen.start is None and record.first:
             seen.start = seen.head = record.follows
         if record.follows != seen.head:
@@ -41,14 +44,24 @@ def verify_trail(
     return seen
 
 
-def _lines(files: Iterable[tuple[str, TextIO]], torn: list[str]) -> _Lines:
-    for name, file in files:
-        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARS), ""), 1):
-            place = f"{name}, line {number}"
-            if len(line) < MAX_LINE_CHARS and is_torn(line):
-                torn.append(place)
-            elif line.strip():
-                yield place, Record.parse(line)
+def _lines(text: Iterable[tuple[str, str]], torn: list[str]) -> _Lines:
+    for place, line in text:
+        if len(line) < MAX_LINE_CHARS and is_torn(line):
+            torn.append(place)
+        else:
+            yield place, Record.parse(line)
+
+
+def _personal_fault(record: Record, keys: Mapping[str, PublicKey]) -> str | None:
+    """What is wrong with the part of a record that its signature does not cover."""
+    if record.is_whole:
+        return None
+    edited = f"record {record.head.seq} was edited"
+    if not (eraser := record.erased_by):
+        return f"{edited}: its personal fields do not match their digest."
+    if eraser not in keys:
+        return f"{edited}, or erased with another key ({eraser}). {_EACH_KEY}"
+    return None if record.mark_signed_by(keys[eraser]) else f"{edited}: its erasure is forged."
 
 
 def _unsigned(record: Record | None, key: PublicKey | None, seen: Verified, rest: _Lines) -> str:
@@ -59,10 +72,7 @@ def _unsigned(record: Record | None, key: PublicKey | None, seen: Verified, rest
         return "the first record was edited, or this is not an audit trail of this version."
     number = record.head.seq if record and seen.start is None else seen.head.seq + 1
     if record and not key:
-        return (
-            f"record {number} was edited, or signed with another key ({record.key}). "
-            "If the key was changed, give --key once for each."
-        )
+        return f"record {number} was edited, or signed with another key ({record.key}). {_EACH_KEY}"
     return f"record {number} was edited: it does not match its signature."
 
 

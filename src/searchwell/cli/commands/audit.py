@@ -1,0 +1,179 @@
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from searchwell.cli.commands.verify import FILE, reading
+from searchwell.cli.running import configured
+from searchwell.keys import SigningKey, existing_key
+from searchwell.settings import Settings
+from searchwell.telemetry.audit import listing
+from searchwell.telemetry.audit.erasure import Eraser
+from searchwell.telemetry.audit.export import export as exported
+from searchwell.telemetry.audit.fields import OUTCOMES
+from searchwell.telemetry.audit.files import Complain, entries
+from searchwell.telemetry.audit.replies import Replies
+from searchwell.text import counted, scrub
+
+_MAX_COMPLAINTS = 10
+_ON_DISK = click.Path(exists=True, dir_okay=False)
+_TIME_HELP = "A date or time, such as 2026-03-01 or 2026-03-01T09:30; in UTC unless it says."
+
+
+@click.group()
+def command() -> None:
+    """Ask the audit trail who saw what, or erase a person from it.
+
+    \b
+      searchwell audit list audit.jsonl --identity ann --since 2026-03-01
+      searchwell audit list audit.jsonl --url local://hr/ --csv
+      searchwell audit show audit.jsonl 812
+      searchwell audit export audit.jsonl* --identity ann > ann.jsonl
+      searchwell audit erase audit.jsonl* --identity ann
+    """
+
+
+def _moment(_: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is None:
+        return None
+    text = text.strip()
+    if option.name == "until" and re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        text += "T23:59:59.999"
+    try:
+        moment = datetime.fromisoformat(text.upper())
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write it as 2026-03-01 or 2026-03-01T09:30") from None
+    if option.name == "until" and "." not in text:  # all of the second that the table shows
+        moment = moment.replace(microsecond=999_000)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@command.command("list")
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@click.option("--identity", help="Only this caller's.")
+@click.option("--since", callback=_moment, help=_TIME_HELP)
+@click.option("--until", callback=_moment, help="The same. A date includes that day.")
+@click.option("--url", help="Part of an address that was asked for, shown or contacted.")
+@click.option("--outcome", type=click.Choice(OUTCOMES, case_sensitive=False))
+@click.option("--json", "as_json", is_flag=True, help="Print the records, as JSON lines.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, in which no cell is a formula.")
+def list_(files: tuple[str, ...], as_json: bool, as_csv: bool, **wanted: str | None) -> None:
+    """Print the records in FILES that match every option."""
+    if as_json and as_csv:
+        raise click.UsageError("Give --json or --csv, not both.")
+    selection = listing.Selection(**wanted)
+    with _complaining() as complain:
+        found = (entry for entry in entries(files, complain) if selection.holds(entry.fields))
+        layout = listing.spreadsheet if as_csv else listing.table
+        _print((e.record.line for e in found) if as_json else layout(e.fields for e in found))
+
+
+@command.command()
+@click.argument("file", type=FILE)
+@click.argument("seq", type=int)
+def show(file: str, seq: int) -> None:
+    """Print record SEQ and, from AUDIT_REPLIES_DIR, its reply."""
+    folder = configured().audit_replies_dir
+    with reading():
+        found = (e.fields for e in entries([file], lambda _: None) if e.record.head.seq == seq)
+        if not (fields := next(found, None)):
+            raise click.ClickException(
+                f"{file} has no intact record {seq}. It may be in a rotated file; "
+                "`searchwell verify audit` tells whether it was edited."
+            )
+        click.echo(json.dumps(fields, indent=2))
+        click.echo(f"\n{_reply(fields, folder)}")
+
+
+def _reply(fields: dict[str, Any], folder: Path | None) -> str:
+    if "erased" in fields:
+        return "This record's personal fields and its reply were erased."
+    if not fields.get("reply_kept"):
+        return "No reply was kept."
+    if folder is None:
+        return "The reply was kept. To see it, set AUDIT_REPLIES_DIR as the server has it."
+    if not (path := Replies(folder).path(fields)).exists():
+        return f"The reply is not in {folder}: it has passed its age, or was removed."
+    body = path.read_bytes()
+    if hashlib.sha256(body).hexdigest() != fields["reply_sha256"]:
+        raise click.ClickException(f"The reply in {path} was edited: it does not match its hash.")
+    try:
+        return f"The reply, in {path}, matches its hash:\n\n{scrub(body.decode())}"
+    except UnicodeDecodeError:
+        return f"The reply is an image, in {path}, and matches its hash."
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=_ON_DISK)
+@click.option("--identity", required=True, help="Whose records.")
+def export(files: tuple[str, ...], identity: str) -> None:
+    """Print one person's records, signed, so that `verify audit` can check them alone."""
+    with _complaining() as complain:
+        key = _trail_key(configured(), files)
+        theirs = (e for e in entries(files, complain) if e.fields.get("identity") == identity)
+        _print(exported((entry.record for entry in theirs), identity, key))
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=_ON_DISK)
+@click.option("--identity", required=True, help="Whose name, queries, addresses and replies.")
+def erase(files: tuple[str, ...], identity: str) -> None:
+    """Remove one person from FILES, for good. The server may be running."""
+    settings, paths = configured(), [Path(file) for file in files]
+    replies = Replies(settings.audit_replies_dir) if settings.audit_replies_dir else None
+    with _complaining() as complain:
+        erased = Eraser(identity, _trail_key(settings, files), replies, complain).erase(paths)
+        kept = counted(erased.replies, "kept reply", "kept replies")
+        click.echo(f"Erased {counted(erased.records, 'record')} and {kept}.")
+    rotated = {other for path in paths for other in path.parent.glob(f"{path.name}[.-]*")}
+    if left_out := sorted(map(str, rotated - set(paths))):
+        click.echo(f"Not given, and so not erased: {', '.join(left_out)}")
+    if erased.format_1:
+        raise click.ClickException(
+            f"{counted(erased.format_1, 'record')} in format 1 cannot be erased: that format signs "
+            "the personal fields themselves. To be rid of them, rotate the file and delete it."
+        )
+
+
+def _trail_key(settings: Settings, files: Iterable[str]) -> SigningKey:
+    """What another key signed would never verify with the trail's."""
+    key, live = existing_key(settings), settings.audit_log_file
+    names = [*files, *([str(live)] if live and live.exists() else [])]
+    signers = (entry.record.key for entry in entries(names, lambda _: None))
+    if not (key and key.fingerprint in signers):
+        raise click.ClickException(
+            "This needs the key that signs the trail, and no record here is signed by this "
+            "shell's. Set FENCE_SIGNING_KEY_FILE or SEARCHWELL_DATA_DIR as the server has it."
+        )
+    return key
+
+
+@contextmanager
+def _complaining() -> Iterator[Complain]:
+    """Damaged lines do not stop the work, but it ends in failure."""
+    count = 0
+
+    def complain(text: str) -> None:
+        nonlocal count
+        if (count := count + 1) <= _MAX_COMPLAINTS:
+            click.echo(text, err=True)
+
+    with reading():
+        yield complain
+    if count:
+        raise click.ClickException(
+            f"Passed over {counted(count, 'line')}. Run `searchwell verify audit`."
+        )
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.buffer.writelines(line.encode() for line in lines)
+    sys.stdout.buffer.flush()

@@ -1,0 +1,101 @@
+"""Picks records for an auditor, and lays them out a row at a time."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from searchwell.text import one_line
+
+Fields = dict[str, Any]
+
+_COLUMNS = (
+    *("seq", "time", "identity", "tool", "outcome", "rule", "asked", "shown", "results"),
+    *("hosts", "error", "calls", "remotes", "session", "request_id", "erased"),
+)
+_ROW = "{:>7}  {:19}  {:12}  {:20}  {:12}  {}"
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Times are written as records have them, so they compare as text."""
+
+    identity: str | None = None
+    since: str | None = None
+    until: str | None = None
+    url: str | None = None
+    outcome: str | None = None
+
+    def holds(self, fields: Fields) -> bool:
+        time = str(fields.get("time", ""))
+        return (
+            (self.identity is None or fields.get("identity") == self.identity)
+            and (self.outcome is None or fields.get("outcome") == self.outcome)
+            and (self.since or time) <= time <= (self.until or time)
+            and (self.url is None or any(self.url.lower() in a.lower() for a in _addresses(fields)))
+        )
+
+
+def table(records: Iterable[Fields]) -> Iterator[str]:
+    yield _ROW.format("SEQ", "TIME (UTC)", "IDENTITY", "TOOL", "OUTCOME", "WHAT") + "\n"
+    for fields in records:
+        cells = _cells(fields)
+        asked, shown = cells["asked"], cells["shown"]
+        what = (
+            one_line(asked, 200),
+            f"[{cells['rule']}]" if cells["rule"] else "",
+            f"shown: {shown}" if shown not in ("", asked) else "",
+            f"count: {cells['calls']}" if cells["calls"] else "",
+            f"from {cells['remotes']}" if cells["remotes"] else "",
+        )
+        time = cells["time"][:19].replace("T", " ")
+        who = "(erased)" if cells["erased"] else cells["identity"] or "-"
+        tool, said = cells["tool"] or "-", " ".join(filter(None, what))
+        yield _ROW.format(cells["seq"], time, who, tool, cells["outcome"], said).rstrip() + "\n"
+
+
+def spreadsheet(records: Iterable[Fields]) -> Iterator[str]:
+    yield ",".join(_COLUMNS) + "\n"
+    for fields in records:
+        row = io.StringIO()
+        writer = csv.writer(row, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        writer.writerow(map(_as_text, _cells(fields).values()))
+        yield row.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """Where the separator is `;`, a spreadsheet starts a new cell after each one."""
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part
+        for part in cell.split(";")
+    )
+
+
+def _cells(fields: Fields) -> dict[str, str]:
+    arguments = fields.get("arguments", {})
+    cells = fields | {
+        "tool": fields.get("tool") or fields.get("unknown_tool"),
+        "asked": [arguments[name] for name in ("url", "query", "question") if arguments.get(name)],
+        "shown": [
+            page["url"] if isinstance(page, dict) else page for page in fields.get("shown", ())
+        ],
+        "erased": fields.get("erased", {}).get("time"),
+    }
+    return {name: _cell(cells.get(name)) for name in _COLUMNS}
+
+
+def _cell(value: Any) -> str:
+    if not value:
+        return ""
+    return one_line(" ".join(map(str, value)) if isinstance(value, list) else str(value))
+
+
+def _addresses(fields: Fields) -> Iterator[str]:
+    yield from (str(v) for name, v in fields.get("arguments", {}).items() if "url" in name and v)
+    for page in fields.get("shown", ()):
+        if isinstance(page, dict):
+            yield from (page["url"], page.get("final_url", ""))
+    yield from fields.get("results", ())
+    yield from fields.get("hosts", ())
