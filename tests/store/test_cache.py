@@ -53,8 +53,9 @@ async def test_processes_share_the_file(spawn, site):
     async with spawn() as one, spawn() as two:
         reads = [(agent, f"{site.url}/{n}") for n, agent in enumerate([one, two] * 10)]
         await asyncio.gather(*(agent.call("fetch_url", url=url) for agent, url in reads))
-        site.requests.clear()
-        await asyncio.gather(*(one.call("fetch_url", url=url) for _, url in reads))
+    site.requests.clear()  # only now, since a burst's last writes wait a moment
+    async with spawn() as third:
+        await asyncio.gather(*(third.call("fetch_url", url=url) for _, url in reads))
     assert not site.requests
 
 

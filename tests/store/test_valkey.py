@@ -5,6 +5,7 @@ import time
 from contextlib import aclosing
 
 import pytest
+import trustme
 from valkey import Valkey
 
 from searchwell.errors import StoreError
@@ -134,3 +135,20 @@ async def test_the_check_tries_the_password_and_never_shows_it():
     assert "writable" in status
     assert "invalid username-password" in caught.value.quote
     assert "ss-" not in status + caught.value.in_full()
+
+
+@pytest.mark.parametrize(("name", "is_used"), [("127.0.0.1", True), ("other.example", False)])
+async def test_a_trusted_certificate_must_name_the_host(tmp_path, name, is_used):
+    authority, port = trustme.CA(), free_port()
+    trusted, served = tmp_path / "ca.pem", tmp_path / "server.pem"
+    authority.cert_pem.write_to_path(trusted)
+    authority.issue_cert(name).private_key_and_cert_chain_pem.write_to_path(served)
+    tls = ("--tls-port", str(port), "--tls-cert-file", served, "--tls-key-file", served)
+    with valkey_server(*tls, "--tls-auth-clients", "no"):
+        checking = check_valkey(f"rediss://127.0.0.1:{port}?ssl_ca_certs={trusted}")
+        if is_used:
+            assert "is writable" in await checking
+        else:
+            with pytest.raises(StoreError) as refusal:
+                await checking
+            assert "mismatch" in refusal.value.quote

@@ -13,12 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from filelock import FileLock
-
 from searchwell.document import Document
 from searchwell.errors import Unavailable
 from searchwell.local import terms
 from searchwell.packing import pack, unpack
+from searchwell.store.files import SharedFile
 from searchwell.text import scrub
 
 T = TypeVar("T")
@@ -56,7 +55,10 @@ WHERE path = ?
 
 
 class _Discarded(Unavailable):
-    pass
+    """The call fails, since an answer from an empty index would pass for the truth."""
+
+    def __init__(self) -> None:
+        super().__init__("A folder's index was damaged, and will be rebuilt. Try again shortly.")
 
 
 class Hit(NamedTuple):
@@ -68,6 +70,7 @@ class Hit(NamedTuple):
 class Index:
     def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / f"{name}.v{FORMAT}.sqlite"
+        self._file = SharedFile(self._path)
         self._thread = ThreadPoolExecutor(1, "index")
         self._db: sqlite3.Connection | None = None
 
@@ -138,45 +141,33 @@ class Index:
         return await asyncio.wrap_future(self._thread.submit(self._transact, work))
 
     def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        was_open = self._db is not None
+        if self._db and self._file.was_replaced():
+            self._disconnect()
+            raise _Discarded
         try:
             with self._db or self._connect() as db:
                 return work(db)
         except (sqlite3.Error, OSError, *_GARBLED_ROW) as error:
-            if not was_open:  # an open one still reads from a full disk, and a new one would not
-                self._disconnect()
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if isinstance(error, OSError) or code in _NOT_DAMAGE:
                 raise Unavailable(
                     f"The index at {self._path} cannot be used: {error}. "
                     "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
                 ) from error
-            raise self._discard(error) from error
-
-    def _discard(self, error: Exception) -> _Discarded:
-        """The call fails, since an answer from an empty index would pass for the truth."""
-        log.warning("damaged index discarded", extra={"path": str(self._path), "error": str(error)})
-        self._disconnect()
-        for suffix in ("", "-wal", "-shm"):
-            with suppress(OSError):
-                Path(f"{self._path}{suffix}").unlink()
-        return _Discarded("A folder's index was damaged, and will be rebuilt. Try again shortly.")
+            self._disconnect()
+            if self._file.set_aside():
+                about = {"path": str(self._file.kept), "error": str(error)}
+                log.warning("damaged index discarded", extra=about)
+            raise _Discarded from error
 
     def _connect(self) -> sqlite3.Connection:
-        # The index holds the documents' text, so it is private to the user.
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Two processes that switch a new file to WAL at once do not wait for each other.
-        with FileLock(self._path.with_suffix(".lock"), timeout=_BUSY_SECONDS):
-            if not self._path.exists():
-                self._path.touch(mode=0o600)
+        with self._file.opening(_BUSY_SECONDS) as db:
             _remove_older(self._path.parent)
-            db = self._db = sqlite3.connect(
-                self._path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE"
-            )
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = NORMAL")
             if db.execute("PRAGMA user_version").fetchall() == [(0,)]:
                 db.executescript(_SCHEMA)
+        self._db = db
         return db
 
     def _disconnect(self) -> None:

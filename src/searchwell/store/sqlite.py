@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from searchwell.errors import StoreError
 from searchwell.store.base import MAX_RECORDS, Usage
+from searchwell.store.files import SharedFile
 
 T = TypeVar("T")
 Entries = Mapping[str, tuple[bytes, int]]  # each key's value and lifetime
@@ -45,6 +46,7 @@ _UNDER_PREFIX = "NOT record AND key >= :prefix AND key < :prefix || char(1114111
 class SqliteStore:
     def __init__(self, path: Path, *, max_entries: int, max_bytes: int) -> None:
         self._path, self._max_entries, self._max_bytes = path, max_entries, max_bytes
+        self._file = SharedFile(path)
         # A write can wait for another process, so it has a thread. In WAL mode a read never waits.
         self._thread = ThreadPoolExecutor(1, "store")
         self._writer: sqlite3.Connection | None = None
@@ -54,9 +56,9 @@ class SqliteStore:
         return f"SQLite, {self._path}"
 
     async def get(self, key: str) -> bytes | None:
-        if self._reader is not None:
+        if (reader := self._reader) and not self._file.was_replaced():
             with suppress(sqlite3.Error, UnicodeDecodeError):  # the path below repairs
-                return _select(self._reader, key)
+                return _select(reader, key)
         return await self._transact(lambda db: _select(db, key))
 
     async def set(self, key: str, value: bytes, ttl: int) -> None:
@@ -120,6 +122,8 @@ class SqliteStore:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
 
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        if self._file.was_replaced():
+            self._disconnect()
         try:
             with self._writer or self._connect() as db:
                 db.execute("BEGIN IMMEDIATE")
@@ -127,24 +131,18 @@ class SqliteStore:
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in _DAMAGED or isinstance(error, UnicodeDecodeError):  # it quoted the damage
-                self._set_aside()
+                self._disconnect()
+                if self._file.set_aside():
+                    log.warning("damaged store set aside", extra={"path": str(self._file.kept)})
             raise StoreError(
                 f"The store at {self._path} cannot be used: {error}. "
                 "Point SEARCHWELL_DATA_DIR at a writable folder with free space."
             ) from error
 
     def _connect(self) -> sqlite3.Connection:
-        # The cache shows what was searched for, so it is private to the user.
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self._path.exists():
-            self._path.touch(mode=0o600)
-        db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
-        try:
+        with self._file.opening(_BUSY_SECONDS) as db:
             self._prepare(db)
-        except BaseException:
-            db.close()
-            raise
-        self._reader = sqlite3.connect(self._path, timeout=0, check_same_thread=False)
+            self._reader = sqlite3.connect(self._path, timeout=0, check_same_thread=False)
         self._writer = db
         return db
 
@@ -164,15 +162,6 @@ class SqliteStore:
         connections, self._reader, self._writer = (self._reader, self._writer), None, None
         for connection in filter(None, connections):
             connection.close()
-
-    def _set_aside(self) -> None:
-        """Keep a damaged file for its owner to salvage; the next use starts a new one."""
-        self._disconnect()
-        kept = self._path.with_suffix(".damaged")
-        for suffix in ("", "-wal", "-shm"):
-            with suppress(OSError):
-                Path(f"{self._path}{suffix}").replace(f"{kept}{suffix}")
-        log.warning("damaged store set aside", extra={"path": str(kept)})
 
 
 def _select(db: sqlite3.Connection, key: str) -> bytes | None:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from searchwell.errors import StoreError
@@ -44,9 +45,12 @@ class ValkeyStore:
     def _client(self) -> "Valkey":
         from valkey.asyncio import BlockingConnectionPool, Valkey
 
-        pool = BlockingConnectionPool.from_url(
-            self._url, max_connections=_CONNECTIONS, lib_name=None, lib_version=None
-        )
+        options: dict[str, Any] = {"lib_name": None, "lib_version": None}
+        url = urlsplit(self._url)
+        # By default the client takes a trusted certificate for any host.
+        if url.scheme in ("rediss", "valkeys") and "ssl_cert_reqs=none" not in url.query:
+            options["ssl_check_hostname"] = True
+        pool = BlockingConnectionPool.from_url(self._url, max_connections=_CONNECTIONS, **options)
         return Valkey(connection_pool=pool)
 
     def describe(self) -> str:

@@ -1,0 +1,61 @@
+"""A SQLite file that several processes share, and that any of them may find damaged."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_LOCK_SECONDS = 10
+
+
+class SharedFile:
+    """Knows which file this process opened, since another may put a new one at its path."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.kept = path, path.with_suffix(".damaged")
+        self._opened: tuple[int, int] | None = None
+
+    @contextmanager
+    def opening(self, timeout: float) -> Iterator[sqlite3.Connection]:
+        """A new connection. No other process opens or moves the file during the block."""
+        # It shows what the user reads and searches for, so it is private.
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._locked():
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            self._opened = self._identity()
+            db = sqlite3.connect(self.path, timeout=timeout, isolation_level="IMMEDIATE")
+            try:
+                yield db
+            except BaseException:
+                db.close()
+                raise
+
+    def was_replaced(self) -> bool:
+        return self._identity() != self._opened
+
+    def set_aside(self) -> bool:
+        """Keeps the damaged file for its owner to salvage, unless another process already has."""
+        with suppress(OSError), self._locked():
+            if not self.was_replaced():
+                self.path.replace(self.kept)
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self.kept}{suffix}").unlink(missing_ok=True)
+                    with suppress(FileNotFoundError):
+                        Path(f"{self.path}{suffix}").replace(f"{self.kept}{suffix}")
+                return True
+        return False
+
+    def _identity(self) -> tuple[int, int] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+            yield
