@@ -33,6 +33,27 @@ async def test_a_cookie_does_not_follow_to_another_host(connect, site):
     assert site.seen("/b")[0].headers["Cookie"] is None
 
 
+async def test_a_meta_refresh_is_followed_with_its_cookie(agent, site):
+    site["/old"], site["/new"] = Response(stub("new"), headers={"Set-Cookie": "seen=1"}), gate("")
+    page = await agent.web.read(f"{site.url}/old")
+    assert (page.url, page.text, page.hops) == (f"{site.url}/new", TEXT, (f"{site.url}/new",))
+
+
+async def test_a_meta_refresh_meets_the_address_policy_and_robots_txt(agent, site, forbidden):
+    site["/in"], site["/no"] = stub(forbidden.url), stub("/private")
+    site["/robots.txt"] = Response("User-agent: *\nDisallow: /private", type="text/plain")
+    assert "non-public" in await agent.error("fetch_url", url=f"{site.url}/in")
+    assert f"disallows fetch: {site.url}/no " in await agent.error(
+        "fetch_url", url=f"{site.url}/no"
+    )
+    assert not forbidden.requests and not site.seen("/private")
+
+
+async def test_a_loop_of_meta_refreshes_ends(agent, site):
+    site["/a"], site["/b"] = stub("/b"), stub("/a")
+    assert "keeps redirecting" in await agent.error("fetch_url", url=f"{site.url}/a")
+
+
 @pytest.mark.parametrize(
     ("fragment", "route"),
     [("#/pumps?x=1", "#/pumps?x=1"), ("#!/a", "#!/a"), ("#!a", "#!a"), ("#/", ""), ("#a/b", "")],

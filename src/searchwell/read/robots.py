@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 512_000  # the RFC's 500 KiB
 RETRY_SECONDS = 300
 ERROR_SECONDS = 60
+SITE_FAILING = "robots_error"  # the rule of a refusal that is not the site's wish
 _KEEP_SECONDS = 86_400
 _WAIT_SECONDS = 4
 _MAX_PARSED = 256
@@ -50,10 +51,6 @@ class Advice:
     crawl_delay: float = 0
 
 
-class SiteFailing(Refused):
-    """The site has not said no, so an archive's copy may still be read."""
-
-
 def kept_files(store: Store) -> Cache[_File]:
     return Cache(store, "robots", _File, lambda file: int(file.expires - time.time()))
 
@@ -70,9 +67,10 @@ class Robots:
         file, rules = await self._known(url, request)
         if file.server_error:
             _report(url, "server_error")
-            raise SiteFailing(
+            raise Refused(
                 f"The site's robots.txt answered HTTP {file.server_error}, so its rules are "
-                "unknown and it is not read. Try again in a minute, or use another source."
+                "unknown and it is not read. Try again in a minute, or use another source.",
+                rule=SITE_FAILING,
             )
         allowed = rules is None or rules.can_fetch(url.origin + url.target, self._token)
         if file.text is not None:

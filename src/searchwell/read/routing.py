@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncGenerator, Iterator, Sequence
 
-from searchwell.errors import BadStatus, ServiceDown, Unavailable
+from searchwell.errors import BadStatus, Refused, ServiceDown, Unavailable
 from searchwell.extract import kinds
 from searchwell.read import turns
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.record import tier_name
 from searchwell.read.records import Records
-from searchwell.read.robots import Robots, SiteFailing
+from searchwell.read.robots import SITE_FAILING, Robots
 from searchwell.read.source import Request, Source
 from searchwell.read.trail import Skipped, Trail, reason
 from searchwell.telemetry.observe import observe
@@ -46,7 +46,9 @@ class Router:
         if self._robots:
             try:
                 await self._robots.check(request.url, request)
-            except SiteFailing:
+            except Refused as refusal:
+                if refusal.rule != SITE_FAILING:
+                    raise
                 for archive in (tier for tier in tiers if not tier.traits.live):
                     yield archive, turns.share(0)
                     if trail.hit:
