@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from searchwell.rank import words
 
@@ -26,6 +27,7 @@ def scores(query: str, texts: Sequence[str], *, title: str = "") -> list[float]:
     return found
 
 
+@lru_cache(16)
 def _parts(query: str, title: str) -> dict[str, float]:
     """What to look for, and its weight."""
     weights: dict[str, float] = {}

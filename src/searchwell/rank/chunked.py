@@ -10,7 +10,7 @@ from operator import attrgetter
 from searchwell.document import Block, Document
 from searchwell.packing import unpack
 from searchwell.rank import wording
-from searchwell.rank.chunks import Chunk, split
+from searchwell.rank.chunks import Chunk, parts, split
 from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
 from searchwell.rank.wording import UNSHOWN, bare
@@ -21,6 +21,7 @@ _LEAST_CHARS = 50  # a shorter chunk says nothing
 _LABEL_CHARS = 150
 _HEADING_CHARS = 60
 _TERM_CHARS = 200
+_GAP_CHARS = 1000  # of space and images
 _PADDING = re.compile(r"(?<= ) +|(?<=---)-+")
 
 
@@ -50,17 +51,23 @@ class Chunked:
         path = block.path
         return path[1:] if path and path[0] == self.document.title and not block.row else path
 
-    def joins(self, index: int) -> bool:
-        """Whether a chunk may share the label of the one before it."""
-        before, chunk = self.chunks[index - 1].last, self.chunks[index]
-        block = chunk.first
-        together = (before.page, before.path) == (block.page, block.path)
-        return together and block.kind != "term" and chunk.start not in self._gaps
+    def parts(self, chunk: Chunk) -> list[Chunk]:
+        return parts(self.document, self.text, self._room, chunk)
 
-    def passage(self, first: int, last: int, *, at: int | None = None) -> Passage:
-        """Chunks `first` to `last`. Its link opens at their start, or `at` an offset in them."""
-        chunk, end = self.chunks[first], self.chunks[last].end
-        block, ending = chunk.first, self.chunks[last].last
+    def joins(self, before: Chunk, chunk: Chunk) -> bool:
+        """Whether a chunk follows on from another, so that they may share a label."""
+        last, block = before.last, chunk.first
+        return (
+            0 <= chunk.start - before.end <= _GAP_CHARS
+            and not bare(self.text[before.end : chunk.start]).strip()
+            and (last.page, last.path) == (block.page, block.path)
+            and block.kind != "term"
+            and chunk.start not in self._gaps
+        )
+
+    def passage(self, chunk: Chunk, last: Chunk, *, at: int | None = None) -> Passage:
+        """From one chunk to another. Its link opens at their start, or `at` an offset in them."""
+        block, ending, end = chunk.first, last.last, last.end
         body = bare(self.text[chunk.start : end]).rstrip()
         opening = wording.fences(self.text, block)[0] if chunk.start > block.start else ""
         closing = wording.fences(self.text, ending)[1] if end < ending.end else ""
@@ -106,8 +113,8 @@ class Aside(Chunked):
         super().__init__(replace(cut, url=page.url, title=page.title), max_chars, gaps)
         self._page = page
 
-    def passage(self, first: int, last: int, *, at: int | None = None) -> Passage:
-        passage = super().passage(first, last, at=at)
+    def passage(self, chunk: Chunk, last: Chunk, *, at: int | None = None) -> Passage:
+        passage = super().passage(chunk, last, at=at)
         index = wording.block_at(self.document, passage.start)
         kept = bisect_left(self._page.blocks, self._page.places[index], key=attrgetter("start"))
         shift = self._whole.blocks[index + kept].start - self.document.blocks[index].start
@@ -126,7 +133,7 @@ def chunked(document: Document, max_chars: int) -> list[Chunked]:
 
 def _shortened(path: Sequence[str]) -> str:
     """As much of the path's end as is short."""
-    names = list(path)
+    names = list(path[-3:])
     while len(names) > 1 and len(" > ".join(names)) > _HEADING_CHARS:
         del names[0]
     return one_line(" > ".join(names), _HEADING_CHARS)

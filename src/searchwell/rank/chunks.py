@@ -1,6 +1,6 @@
 """Groups a document's blocks, and the sentences of long ones, into the chunks that are scored."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from searchwell.document import Block, Document
@@ -9,6 +9,7 @@ from searchwell.rank.wording import BLANK, bare
 
 CHUNK_CHARS = 350
 WHOLE_CHARS = 4000  # a code block or table row is kept whole up to here, if the reply has room
+_PART_CHARS = 80  # shorter sentences stay together
 _SENTENCE_CHARS = 1000  # a longer one is a log or a list, with no full stops
 _NAMES = ("heading", "term", "header")  # say nothing without what follows
 
@@ -25,17 +26,40 @@ class Chunk:
 
 def split(document: Document, text: str, room: int, gaps: Container[int]) -> list[Chunk]:
     """`text` is the document's, with what is not shown blanked. Each chunk fits `room`."""
+    chunks = _grouped(_pieces(document, text, room), min(CHUNK_CHARS, room), room, gaps)
+    return [chunk for chunk in chunks if chunk.last.kind != "header"] or chunks
+
+
+def parts(document: Document, text: str, room: int, chunk: Chunk) -> list[Chunk]:
+    """A chunk as its sentences or rows, so that the best of them can be shown without the rest."""
+    pieces: list[Chunk] = []
+    for block in wording.blocks_in(document, chunk.start, chunk.end):
+        if block.kind == "code":
+            return [chunk]
+        lead = _lead_after(pieces[-1]) if pieces else chunk.lead
+        lead = None if lead and lead.kind == "header" and block.kind != "row" else lead
+        for start, end in wording.spans(text, block, room):
+            pieces.append(Chunk(start, end, wording.length(text, start, end), block, block, lead))
+    return _grouped(pieces, _PART_CHARS, room, ())
+
+
+def _lead_after(piece: Chunk) -> Block | None:
+    return piece.last if piece.last.kind in ("header", "term") else piece.lead
+
+
+def _grouped(pieces: Iterable[Chunk], size: int, room: int, gaps: Container[int]) -> list[Chunk]:
     chunks: list[Chunk] = []
-    for piece in _pieces(document, text, room):
-        if chunks and piece.start not in gaps and _continues(chunk := chunks[-1], piece, room):
+    for piece in pieces:
+        if chunks and piece.start not in gaps and _continues(chunks[-1], piece, size, room):
+            chunk = chunks[-1]
             chunk.size += piece.size + piece.start - chunk.end
             chunk.end, chunk.last = piece.end, piece.last
         else:
             chunks.append(piece)
-    return [chunk for chunk in chunks if chunk.last.kind != "header"] or chunks
+    return chunks
 
 
-def _continues(chunk: Chunk, piece: Chunk, room: int) -> bool:
+def _continues(chunk: Chunk, piece: Chunk, usual: int, room: int) -> bool:
     last, block = chunk.last, piece.first
     if block.page != last.page:
         return False
@@ -45,9 +69,13 @@ def _continues(chunk: Chunk, piece: Chunk, room: int) -> bool:
     if last.kind in _NAMES:
         # A term with no definition is not the name of the next section.
         return size <= room and (block.kind != "heading" or last.kind == "heading")
-    if block.kind in _NAMES or block.path != last.path:
+    if (
+        block.kind in _NAMES
+        or block.path != last.path
+        or (block.kind == "row") != (last.kind == "row")
+    ):
         return False
-    return size <= min(CHUNK_CHARS, room)
+    return size <= min(usual, room)
 
 
 def _pieces(document: Document, text: str, room: int) -> Iterator[Chunk]:

@@ -112,7 +112,7 @@ def _shown(found: list[tuple[Chunked, Span]], max_chars: int, start: int) -> Mat
         )
         if last <= done.get(page, -1):
             continue
-        place = page.passage(first, last, at=begins)
+        place = page.passage(page.chunks[first], page.chunks[last], at=begins)
         if (room := room - len(BETWEEN) - len(render([place]))) < 0 and places:
             return Matches(len(found), tuple(places), more_at=None if page.aside else begins)
         places.append(place)
@@ -122,8 +122,8 @@ def _shown(found: list[tuple[Chunked, Span]], max_chars: int, start: int) -> Mat
 
 def _nearest(pages: list[Chunked], quotation: str) -> Passage | None:
     """Of the chunks that share its rarest words, the one that has most of them in order."""
-    chunks = [(page, index) for page in pages for index in range(len(page.chunks))]
-    bodies = [page.body(page.chunks[index]) for page, index in chunks]
+    chunks = [(page, chunk) for page in pages for chunk in page.chunks]
+    bodies = [page.body(chunk) for page, chunk in chunks]
     scores = bm25.scores(quotation, bodies)
     best = sorted(filter(scores.__getitem__, range(len(chunks))), key=lambda n: -scores[n])
     matcher = SequenceMatcher(b=words.spaced(quotation).split()[:_COMPARED_WORDS], autojunk=False)
@@ -134,5 +134,5 @@ def _nearest(pages: list[Chunked], quotation: str) -> Passage | None:
 
     if not best:
         return None
-    page, index = chunks[max(best[:_NEAREST_OF], key=shared)]
-    return page.passage(index, index)
+    page, chunk = chunks[max(best[:_NEAREST_OF], key=shared)]
+    return page.passage(chunk, chunk)

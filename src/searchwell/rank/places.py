@@ -10,8 +10,8 @@ from searchwell.rank.wording import bare
 
 _NEAR_CHARS = 2500  # about a screen: further from its anchor, a place is found by its words
 _LOOKED_AT_CHARS = 1000
-_LEAST_WORDS, _MOST_WORDS = 3, 8
-_MOST_CHARS = 60
+_LEAST_WORDS, _MOST_WORDS = 2, 8
+_LEAST_CHARS, _MOST_CHARS = 10, 60
 # Words that a browser shows as we have them: no markup stands among them.
 _PLAIN_RUN = re.compile(r"(?<![\w'’.])[^\W_][\w'’]*+(?:(?:[,.]? |[,.-])\w[\w'’]*+)*+")
 _ESCAPED = re.compile(r"[ ,'-]")
@@ -49,7 +49,9 @@ class Places:
             (run for run in runs if len(run) >= _LEAST_WORDS), max(runs, key=len, default=[])
         )
         before, words = bare(self._text[:start]).lower(), run[:_LEAST_WORDS]
-        while words != run and " ".join(words).lower() in before:
+        while words != run and (
+            len(said := " ".join(words)) < _LEAST_CHARS or said.lower() in before
+        ):
             words = run[: len(words) + 1]
         while len(" ".join(words)) > _MOST_CHARS:
             words.pop()

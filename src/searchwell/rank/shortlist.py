@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from heapq import heappop, heappush
+from itertools import count, islice, zip_longest
 
 from searchwell.document import Document
-from searchwell.rank import bm25, wording
+from searchwell.rank import bm25, wording, words
 from searchwell.rank.budget import Budget
 from searchwell.rank.chunked import Chunked, chunked
 from searchwell.rank.chunks import Chunk
@@ -17,10 +19,13 @@ RERANKED = 48
 _NEIGHBOUR = 0.25  # an answer often stands next to the words that were asked for
 _OPENING = 0.5  # a page says early what it is about, in words that are common in it
 _BACK_MATTER = 0.5  # lists of sources repeat a page's words, and answer nothing
-_PRIOR = 4  # logits, for the best match of words
+_ASIDE = 0.25
+_PRIOR = 6  # logits, for the best match of words
+_OFF_TOPIC = 3  # logits, off a chunk's sentence that has none of the question's words
 _NAMED = 1  # for the entry or section that an identifier names
-_UNRELATED = -9  # a logit
-_FEW = 3  # chunks shown when none answers, and the ranks from which boilerplate is shown
+_UNRELATED = -9.5  # a logit
+_FEW = 3  # passages shown when none answers
+_LEADING = 5  # boilerplate is shown only from these ranks
 _SOURCES = re.compile(
     "references?|bibliography|(?:foot|end)notes|citations|sources|works cited|external links|"
     "further reading|see also|notes and references|related (?:articles|posts)",
@@ -31,16 +36,17 @@ _SOURCES = re.compile(
 @dataclass(slots=True)
 class _Candidate:
     page: Chunked
-    index: int
+    index: int  # in its page
     chunk: Chunk
     body: str
     score: float = 0
     matches: bool = False  # it has some of the question's words
+    undivided: bool = False
 
 
 class Shortlist:
     def __init__(self, question: str, documents: Sequence[Document], max_chars: int) -> None:
-        self._documents, self._max_chars = documents, max_chars
+        self._question, self._documents, self._max_chars = question, documents, max_chars
         self._pages = [chunked(document, max_chars) for document in documents]
         self._candidates = [
             _Candidate(page, index, chunk, page.body(chunk))
@@ -53,9 +59,12 @@ class Shortlist:
         self._holders = {name: self._holders_of(name) for name in identifiers(question)}
         self._candidates.sort(key=lambda each: -each.score)
         first = self._candidates[:RERANKED]
+        # A title says what "it" and "she" stand for. If the question does not ask, it distracts.
+        asked = set(map(words.stem, words.subject(question)))
+        named = {d.url for d in documents if asked & set(map(words.stem, words.subject(d.title)))}
         # Pages that fit are shown whole, so only their boilerplate is in question.
         needed = self._spare < 0 or any(each.page.aside and each.matches for each in first)
-        self.texts = list(map(_for_model, first)) if needed else []
+        self.texts = [_for_model(each, each.page.document.url in named) for each in first if needed]
 
     def best(self, logits: Sequence[float] | None) -> Passages:
         """`logits` are those of the first `texts`."""
@@ -63,19 +72,40 @@ class Shortlist:
         related = max(logits) >= _UNRELATED if logits else any(c.matches for c in ranked)
         related = related or fits or any(self._holders.values())
         budget = Budget(self._spare - len(BETWEEN) if fits else self._max_chars)
-        shown: set[str] = set()
-        for rank, each in enumerate(ranked):
-            if budget.spent or (len(shown) >= _FEW and not related) or (fits and rank >= _FEW):
+        wanted = (
+            each
+            for rank, each in enumerate(ranked[:_LEADING] if fits else ranked)
+            if (rank < _LEADING and each.matches if each.page.aside else not fits)
+        )
+        distinct = _distinct(wanted)
+        for each in self._in_parts(distinct) if related else islice(distinct, _FEW):
+            budget.take(each.page, each.chunk, each.score)
+            if budget.spent:
                 break
-            wanted = rank < _FEW and each.matches if each.page.aside else not fits
-            said = f"{each.chunk.first.path[-1:]}{each.body}"  # pages repeat each other
-            if wanted and said not in shown and budget.take(each.page, each.index, each.score):
-                shown.add(said)
         passages = Passages(notes=self._notes(related))
         for document, pages in zip(self._documents, self._pages, strict=True):
             passages += [whole(document)] if fits else []
             passages += (passage for page in pages for passage in budget.passages(page))
         return passages
+
+    def _in_parts(self, ranked: Iterable[_Candidate]) -> Iterator[_Candidate]:
+        """The ends of a chunk that are beside the question wait for the next chunks' best."""
+        waiting: list[tuple[float, int, _Candidate]] = []
+        turn = count()
+        for each in ranked:
+            while waiting and -waiting[0][0] >= each.score:
+                yield heappop(waiting)[2]
+            parts = [each.chunk] if each.undivided else each.page.parts(each.chunk)
+            if len(parts) == 1:
+                yield each
+                continue
+            own = bm25.scores(self._question, list(map(each.page.body, parts)))
+            for place, part in enumerate(parts):
+                # What stands between two matches stays, so that a passage has no hole.
+                kept = min(max(own[: place + 1]), max(own[place:]))
+                score = each.score - _OFF_TOPIC * (1 - kept / max(own) if any(own) else 0)
+                heappush(waiting, (-score, next(turn), replace(each, chunk=part, score=score)))
+        yield from (entry[2] for entry in sorted(waiting))
 
     def _score_words(self, question: str) -> None:
         candidates, alone = self._candidates, len(self._documents) == 1
@@ -91,7 +121,9 @@ class Shortlist:
             tops[each.page] = max(tops[each.page], score)
         for each, score, its_own in zip(candidates, near, own[1:], strict=False):
             each.score, each.matches = score / top, its_own > 0
-            if each.page.aside or any(map(_SOURCES.fullmatch, each.chunk.first.path)):
+            if each.page.aside:
+                each.score -= _ASIDE
+            elif any(map(_SOURCES.fullmatch, each.chunk.first.path)):
                 each.score -= _BACK_MATTER
             else:
                 each.score += _OPENING / (each.index + 1) * (alone or tops[each.page] / top)
@@ -109,6 +141,7 @@ class Shortlist:
         if any(has(document.title) for document in self._documents) and len(named) != 1:
             return holders or named or self._candidates[:1]  # all of the page is about it
         for each in named:
+            each.undivided = True
             each.score += _NAMED / len({c.chunk.first.path for c in named[:RERANKED]})
         if best := max(named or holders, key=lambda each: each.score, default=None):
             best.score = max(best.score, 1)  # so that the reranker sees it
@@ -116,15 +149,15 @@ class Shortlist:
 
     def _ranked(self, logits: Sequence[float]) -> list[_Candidate]:
         """Best first, but each identifier's best chunk comes before all others."""
-        for each, logit in zip(self._candidates, logits, strict=False):
-            each.score = logit + _PRIOR * each.score
-        scored = sorted(self._candidates[: len(logits)], key=lambda each: -each.score)
-        rest = self._candidates[len(logits) :]
-        for each in rest if scored else ():
-            each.score = scored[-1].score - _PRIOR + each.score
+        unscored = min(logits, default=0)
+        for each, logit in zip_longest(self._candidates, logits):
+            each.score = _PRIOR * each.score + (unscored if logit is None else logit)
+        ranked = sorted(self._candidates, key=lambda each: -each.score)
         held = filter(None, self._holders.values())
         first = [max(holders, key=lambda each: each.score) for holders in held]
-        return [*first, *(c for c in scored + rest if all(c is not each for each in first))]
+        for each in first:
+            each.undivided = True
+        return [*first, *(c for c in ranked if all(c is not each for each in first))]
 
     def _notes(self, related: bool) -> Iterator[str]:
         where = "this page" if len(self._documents) == 1 else "these pages"
@@ -139,7 +172,16 @@ class Shortlist:
             yield f"nothing on {where} seems to answer the question, so only the nearest is shown"
 
 
-def _for_model(candidate: _Candidate) -> str:
+def _distinct(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
+    """Pages repeat each other."""
+    seen = set()
+    for each in candidates:
+        if (said := (each.chunk.last.path[-1:], each.body)) not in seen:
+            seen.add(said)
+            yield each
+
+
+def _for_model(candidate: _Candidate, titled: bool) -> str:
     page, chunk = candidate.page, candidate.chunk
     document, start = page.document, chunk.start
     if chunk.first.kind == "heading":  # which stands in front already
@@ -148,5 +190,6 @@ def _for_model(candidate: _Candidate) -> str:
         [wording.content(page.text, chunk.lead)] if chunk.first.kind == "row" and chunk.lead else []
     )
     body = " ".join(wording.plain(document, *span) for span in [*header, (start, chunk.end)])
-    names = " - ".join(filter(None, [document.title, *page.path(chunk.last)[-2:]]))
+    body = body.replace(" | ", ", ").replace("|", "") if chunk.last.kind == "row" else body
+    names = " - ".join(filter(None, [document.title * titled, *page.path(chunk.last)[-2:]]))
     return " ".join(f"{names}: {body}".split()) if names else " ".join(body.split())
