@@ -16,9 +16,30 @@ class Query:
     categories: tuple[str, ...] = ("general",)
     time_range: TimeRange | None = None
     language: str | None = None
-    page: int = 1
+    page: int = 1  # of the backend's own pages
     safesearch: int | None = None
     sites: tuple[str, ...] = ()  # a hint only: the searcher enforces it
+    engines: tuple[str, ...] = ()  # in lower case; only these are asked
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRequest:
+    query: Query  # its `sites` are the include_domains
+    count: int
+    exclude: tuple[str, ...] = ()
+    domain_profile: str | None = None
+    expand: bool | None = None
+    more_queries: tuple[str, ...] = ()
+    page: int = field(default=1, compare=False)  # of `count` results; its pages are one search
+
+    @property
+    def texts(self) -> list[str]:
+        return list(dict.fromkeys((self.query.text, *self.more_queries)))
+
+    @property
+    def question(self) -> str:
+        """All that was asked, to pick passages by."""
+        return "; ".join(self.texts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +49,7 @@ class Result:
     snippet: str = ""
     engines: tuple[str, ...] = ()
     published: str | None = None  # ISO 8601
+    score: float = 0  # from 1 towards 0 by rank, once results are ordered
 
 
 @dataclass(frozen=True, slots=True)

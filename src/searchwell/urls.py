@@ -20,6 +20,7 @@ _MARKDOWN_LINK = re.compile(r"\[[^\]]*\]\((.+)\)")
 _PADDING = ' \t\r\n\xa0\u200b\ufeff<>"`“”'
 _APOSTROPHES = "'‘’"
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s?#]{1,512}@")
+_URL_TOKENS = re.compile(r"(?<=[?&]tokens=)(?:(?![,;] ?https?://)[^&#\s\"'])+")  # SearXNG's
 _TRACKING = re.compile(r"(?:utm_[^=]*|fbclid|gclid|msclkid|mc_[ce]id)(?:=|$)")
 
 
@@ -120,4 +121,6 @@ def as_typed(text: str) -> str:
 
 
 def mask_credentials(text: str) -> str:
+    if "tokens=" in text:
+        text = _URL_TOKENS.sub("***", text)
     return _URL_CREDENTIALS.sub("***@", text) if "@" in text else text

@@ -16,7 +16,7 @@ def findings(done):
 
 def test_a_sound_set_up_passes(cli, searxng, site, tmp_path):
     searxng["/search"] = found(hit("https://a.example/"))
-    site["/api/tags"] = {"models": [{"name": "qwen3:4b"}, {"name": "qwen3:14b"}]}
+    site["/api/tags"] = {"models": [{"name": "qwen3:4b-instruct"}, {"name": "qwen3:14b"}]}
     done = cli("doctor", OLLAMA_URL=site.url, AUDIT_LOG_FILE=tmp_path / "audit")
     assert done.returncode == 0, done.stdout
     assert "gave 1 result" in done.stdout

@@ -154,8 +154,8 @@ async def test_the_prompt_is_sized_to_the_context_and_halved_if_refused(connect,
 
 
 async def test_rewrites_are_searched_and_merged(connect, ollama, searxng):
-    lines = '<think>hm</think>Here they are:\n1. "cogs"\n- Gears\n2) !!w teeth\nwheels\npinions'
-    ollama["/api/generate"] = {"response": lines}
+    queries = json.dumps({"queries": ["cogs", "Gears", "!!w teeth", "wheels", "pinions"]})
+    ollama["/api/generate"] = {"response": f"<think>hm</think>{queries}"}
     searxng["/search"] = lambda r: (
         Response("", 500)
         if r.params["q"] == "wheels"
@@ -189,7 +189,7 @@ async def test_rewrites_run_side_by_side_and_are_ranked_by_the_original(connect,
         return {"results": [{"index": n, "relevance_score": 9 * ("cogs" in t)} for n, t in scored]}
 
     searxng["/search"], ollama["/v1/rerank"] = search, rerank
-    ollama["/api/generate"] = {"response": "wheels\ncogs"}
+    ollama["/api/generate"] = {"response": '{"queries": ["wheels", "cogs"]}'}
     async with connect(OLLAMA_URL=ollama.url, RERANKER_URL=ollama.url) as agent:
         text = await agent.call("search", query="gears", expand=True, num_results=1)
     assert text.startswith("1. cogs")

@@ -27,22 +27,22 @@ async def test_results_are_listed_in_each_layout(agent, searxng):
 async def test_filters_and_credentials_reach_searxng(connect, searxng):
     searxng["/search"] = found(hit("https://a.example/"))
     async with connect(AUTH_USERNAME="me", AUTH_PASSWORD="pässword") as agent:
+        await agent.call("search", query="x", category="it", time_range="week", language="de")
         await agent.call(
-            "search", query="x", category="it", time_range="week", language="de", page=2
+            "searxng_web_search", query="x", safesearch="1", categories="news, it", pageno=2
         )
-        await agent.call("searxng_web_search", query="x", safesearch="1", categories="news, it")
     first, second = searxng.requests
-    common = {"q": "x", "format": "json"}
+    common = {"q": "x", "format": "json", "locale": "en", "timeout_limit": "8.0"}
     assert first.params == common | {
         "categories": "it",
-        "pageno": "2",
+        "pageno": "1",
         "time_range": "week",
         "language": "de",
     }
-    assert second.params == common | {"categories": "news,it", "pageno": "1", "safesearch": "1"}
+    assert second.params == common | {"categories": "news,it", "pageno": "2", "safesearch": "1"}
     assert base64.b64decode(first.headers["Authorization"][6:]).decode() == "me:pässword"
     assert "text/html" in first.headers["Accept"]
-    assert first.headers["Accept-Language"]
+    assert first.headers["Accept-Language"] == "*"
 
 
 @pytest.mark.parametrize("ending", ["/sx", "/sx/", "/sx/search", "/sx/search?q=<query>"])

@@ -35,7 +35,7 @@ def test_values_are_read_as_env_files_leave_them():
     settings = load(
         {"SEARXNG_URL": '"http://sx:80/"\r', "LOG_LEVEL": "WARN ", "MAX_BODY_BYTES": ""}
     )
-    assert (settings.searxng_url, settings.log_level) == ("http://sx:80", "warn")
+    assert (settings.searxng_url, settings.log_level) == (("http://sx:80",), "warn")
     assert settings.max_body_bytes == 10_000_000
 
 
@@ -44,7 +44,7 @@ def test_domain_rules_are_turned_off_in_any_case():
 
 
 def test_a_profile_only_supplies_defaults():
-    assert load({"MCP_PROFILE": "searxng-mcp"}).searxng_url == "http://localhost:8081"
+    assert load({"MCP_PROFILE": "searxng-mcp"}).searxng_url == ("http://localhost:8081",)
     assert load({"MCP_PROFILE": "relay"}).page_ttl == 300
     assert load({"MCP_PROFILE": "relay", "CACHE_TTL_SECONDS": "9"}).page_ttl == 9
 

@@ -1,6 +1,7 @@
 """What `doctor` checks. Each check is a real call, and stands or falls alone."""
 
 import asyncio
+import os
 import ssl
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from searchwell.cli.spelling import misspelt
 from searchwell.core.parts import open_library
 from searchwell.errors import BadSetting, SearchwellError
 from searchwell.extract.extractor import Extractor
@@ -37,7 +39,7 @@ _SECONDS = 30
 @dataclass(frozen=True, slots=True)
 class Finding:
     name: str
-    outcome: Literal["ok", "absent", "failed"]
+    outcome: Literal["ok", "absent", "warn", "failed"]
     detail: str
 
 
@@ -62,7 +64,11 @@ async def examine(settings: Settings) -> list[Finding]:
         return Finding(name, "failed", redact(one_line(problem)))
 
     async with AsyncExitStack() as stack:
-        return [await run(name, check) for name, check in _checks(settings, stack)]
+        findings = [await run(name, check) for name, check in _checks(settings, stack)]
+    if slips := misspelt(os.environ):
+        hints = (f"{name} is ignored: did you mean {meant}?" for name, meant in slips.items())
+        findings.append(Finding("Settings", "warn", " ".join(hints)))
+    return findings
 
 
 def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Check]]:
@@ -76,7 +82,7 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     yield "Domain rules", blocking(_domain_rules)
     yield "Tools", blocking(lambda _: ", ".join(offered_names(settings)))
     yield "Parser", partial(_parser, extractor)
-    yield "Search", partial(_search, settings, stack, extractor)
+    yield from _searching(settings, stack, extractor)
     if settings.reranker_url and settings.was_given("reranker_url"):
         yield "Reranker", partial(_ranker, settings, stack, rerank_model="off")
     yield "Model", partial(_ranker, settings, stack, reranker_url=None)
@@ -176,9 +182,19 @@ async def _parser(extractor: Extractor) -> str:
     return f"a worker read a test page as {page.text!r}"
 
 
-async def _search(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> str:
-    backends = Backends(settings, stack, open_library(settings, stack, extractor))
-    return await backends.default.probe()
+def _searching(
+    settings: Settings, stack: AsyncExitStack, extractor: Extractor
+) -> Iterator[tuple[str, Check]]:
+    """One for each instance. It builds the backend, so that a bad setting is its failure."""
+
+    async def check(place: int) -> str:
+        backends = Backends(settings, stack, open_library(settings, stack, extractor))
+        return await backends.default.probe(place)
+
+    yield "Search", partial(check, 0)
+    if settings.search_backend != "local":
+        for place in range(1, len(settings.searxng_url)):
+            yield f"Search {place + 1}", partial(check, place)
 
 
 async def _ranker(settings: Settings, stack: AsyncExitStack, **without: str | None) -> str:

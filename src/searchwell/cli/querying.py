@@ -27,8 +27,10 @@ def source_option(help: str) -> Callable[[F], F]:
 
 _OPTIONS = (
     click.argument("words", nargs=-1, required=True),
+    click.option("--also", "more_queries", multiple=True, help="Another query; up to 4."),
     source_option("Search this folder and nothing else; repeatable."),
     click.option("--category", help="general, news, it, science or local."),
+    click.option("--engines", help="Only these engines, with commas between."),
     click.option("--time-range", help="day, week, month or year."),
     click.option("--language", help="Such as en or pt-BR."),
     click.option("--include", "include_domains", multiple=True, help="Only this site; repeatable."),
@@ -50,6 +52,7 @@ def query(
     *,
     words: tuple[str, ...],
     sources: tuple[Path, ...],
+    more_queries: tuple[str, ...],
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -61,7 +64,7 @@ def query(
         if runtime.library and runtime.backends.is_local([category]):
             await index(runtime.library)
         offered = replace(operation, arguments=fitted(operation.arguments, runtime))
-        given = {"query": " ".join(words), **arguments}
+        given = {"query": " ".join(words), "more_queries": more_queries or None, **arguments}
         return await respond(web, offered, given, partial(answer, web))
 
     show(run(work, overrides=only if sources else None), as_json=as_json)

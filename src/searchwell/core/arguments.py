@@ -1,7 +1,9 @@
 """Arguments as models and people really send them: coerced and clamped, or refused with the fix."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -22,6 +24,7 @@ from searchwell.text import one_line
 
 MAX_QUERY_CHARS = 2000
 MAX_DOMAINS = 50
+MAX_MORE_QUERIES = 4
 MAX_READ_CHARS = 100_000
 
 _ALIASES = {"q": "query", "prompt": "query"}
@@ -118,6 +121,30 @@ def _categories(value: Any) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, names)))
 
 
+def _listed(value: Any) -> Any:
+    """A list, from one that was sent as JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def _engines(value: Any) -> tuple[str, ...]:
+    """Their names may hold spaces."""
+    names = (name.strip("[]\"' ") for name in _categories(_listed(value)))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _more_queries(value: Any) -> Any:
+    """Other text is one query, commas and all."""
+    value = _listed(value)
+    given = value if isinstance(value, list | tuple) else [value]
+    queries = [text for text in given if text is not None and str(text).strip()]
+    if len(queries) > MAX_MORE_QUERIES:
+        raise ValueError(f"give at most {MAX_MORE_QUERIES}, and the rest in another call")
+    return queries
+
+
 def _as_sent(text: Any) -> str:
     """In the parser's form, since the secret screen must see what would be sent."""
     if not isinstance(text, str):
@@ -137,6 +164,8 @@ Address = Annotated[str, AfterValidator(urls.as_typed)]
 AddressOrFile = Annotated[str | Path, _address_or(Path)]
 PageOrAddress = Annotated[str | Document, _address_or(Document)]
 Categories = Annotated[Sequence[str], PlainValidator(_categories)]
+Engines = Annotated[Sequence[str], BeforeValidator(_engines)]
+MoreQueries = Annotated[Sequence[Words], BeforeValidator(_more_queries)]
 Chars = Annotated[int, up_to(MAX_READ_CHARS, default=8000)]
 Language = Annotated[str, AfterValidator(_language)]
 Period = Annotated[Literal["day", "week", "month", "year"], Lower]

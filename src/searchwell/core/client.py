@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypedDict, Unpack
 
@@ -16,8 +15,10 @@ from searchwell.core.arguments import (
     Categories,
     Chars,
     DomainList,
+    Engines,
     Language,
     Lower,
+    MoreQueries,
     PageOrAddress,
     Period,
     Words,
@@ -28,11 +29,10 @@ from searchwell.core.methods import guarded
 from searchwell.core.parts import Parts, Runtime, build
 from searchwell.document import Document
 from searchwell.errors import SearchwellError
-from searchwell.models import Findings, Query
+from searchwell.models import Findings, Query, SearchRequest
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.rank.passages import Passage
 from searchwell.research.researcher import Research
-from searchwell.search.searcher import SearchRequest
 from searchwell.settings import Settings, load
 from searchwell.whole import whole
 
@@ -42,7 +42,9 @@ _SPARE_RESULTS = 2  # to stand in for those that cannot be read
 class Filters(TypedDict, total=False):
     """What every kind of search takes."""
 
+    more_queries: MoreQueries
     category: Categories
+    engines: Engines
     time_range: Period | None
     language: Language | None
     safesearch: Annotated[int, clamped(0, 2)] | None
@@ -84,11 +86,16 @@ class Searchwell:
         *,
         num_results: Annotated[int, up_to(20, default=5)] = 5,
         page: Annotated[int, up_to(100, default=1)] = 1,
+        pageno: Annotated[int, up_to(100, default=1)] = 1,
         **filters: Unpack[Filters],
     ) -> Findings:
-        """Ranked results, each with `url`, `title`, `snippet` and `engines`."""
-        request = _request(query, num_results, page, filters)
-        return self._sourced(await self._parts.searcher.search(request), request)
+        """Ranked results, each with `url`, `title`, `snippet`, `engines` and `score`.
+
+        A `page` has the next `num_results`. `pageno` starts from that page of SearXNG's own.
+        """
+        return await self._parts.searcher.search(
+            _request(query, num_results, filters, page=page, pageno=pageno)
+        )
 
     @guarded("fetch")
     async def read(
@@ -138,15 +145,14 @@ class Searchwell:
 
         The pages share `max_chars`, unless `page_chars` gives each a budget of its own.
         """
-        request = _request(query, max(5, fetch_count + _SPARE_RESULTS), 1, filters)
-        done = await self._parts.researcher.research(
+        request = _request(query, max(5, fetch_count + _SPARE_RESULTS), filters)
+        return await self._parts.researcher.research(
             request,
             wanted=fetch_count,
             max_chars=max_chars,
             page_chars=page_chars,
             summarize=summarize,
         )
-        return replace(done, findings=self._sourced(done.findings, request))
 
     @guarded("admin")
     async def clear_cache(
@@ -194,22 +200,26 @@ class Searchwell:
             raise SearchwellError("This Searchwell is closed. Make a new one.")
         return self._built
 
-    def _sourced(self, found: Findings, request: SearchRequest) -> Findings:
-        current_call().results += (hit.url for hit in (*found.results, *found.answers) if hit.url)
-        return replace(found, source=self.runtime.backends.for_query(request.query).address)
 
-
-def _request(text: str, count: int, page: int, filters: Filters) -> SearchRequest:
+def _request(
+    text: str, count: int, filters: Filters, *, page: int = 1, pageno: int = 1
+) -> SearchRequest:
     query = Query(
         text,
         tuple(filters.get("category", ["general"])),
         filters.get("time_range"),
         filters.get("language"),
-        page,
+        pageno,
         filters.get("safesearch"),
         tuple(filters.get("include_domains", ())),
+        tuple(filters.get("engines", ())),
     )
-    exclude = tuple(filters.get("exclude_domains", ()))
     return SearchRequest(
-        query, count, exclude, filters.get("domain_profile"), filters.get("expand")
+        query,
+        count,
+        tuple(filters.get("exclude_domains", ())),
+        filters.get("domain_profile"),
+        filters.get("expand"),
+        tuple(filters.get("more_queries", ())),
+        page,
     )

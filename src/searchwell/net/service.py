@@ -121,6 +121,7 @@ class Service:
         *,
         params: Params | None = None,
         json: Any = None,
+        form: Params | None = None,
         timeout: float | None = None,
         max_bytes: int = MAX_REPLY_BYTES,
         follow: bool = True,
@@ -131,7 +132,7 @@ class Service:
         seconds = self.patience(timeout)
         query = f"?{urlencode(params, doseq=True)}" if params else ""
         url = self.url + quote(path, _URL_MARKS) + query
-        request = self._client.build_request(method, url, **_json_body(json))
+        request = self._client.build_request(method, url, data=form, **_json_body(json))
         redirects = _MAX_REDIRECTS if follow else 0
         current_call().touch(self._base.host)
         with observe("service", service=self.name, path=path) as event:

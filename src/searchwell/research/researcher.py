@@ -10,13 +10,13 @@ from itertools import count
 
 from searchwell.call import current_call, time_left
 from searchwell.errors import Unavailable
-from searchwell.models import Findings, Result
+from searchwell.models import Findings, Result, SearchRequest
 from searchwell.rank.passages import Passage, render
 from searchwell.rank.ranker import Ranker
 from searchwell.read.opener import Opener
 from searchwell.research.gathering import Page, Skipped, gather
 from searchwell.research.summary import Reading, Summary, summarise
-from searchwell.search.searcher import Searcher, SearchRequest
+from searchwell.search.searcher import Searcher
 from searchwell.services.chat import ChatModel, PromptTooLong
 from searchwell.text import fair_shares
 
@@ -93,7 +93,7 @@ class Researcher:
     ) -> tuple[Reading, ...]:
         async def reading(page: Page, share: int) -> Reading:
             document = page.document
-            passages = await self._ranker.passages(request.query.text, document, share)
+            passages = await self._ranker.passages(request.question, document, share)
             return Reading(
                 page.number,
                 page.result.url,
@@ -116,7 +116,7 @@ class Researcher:
         pages: Sequence[Page],
         readings: Sequence[Reading],
     ) -> Summary:
-        question = request.query.text
+        question = request.question
         tokens = model.prompt_tokens - _PROMPT_TOKENS
         room = max(tokens * _BYTES_A_TOKEN - len(question.encode()), 1000)
         size = sum(len(reading.text.encode()) for reading in readings)

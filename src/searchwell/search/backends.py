@@ -49,9 +49,9 @@ def _web_backend(settings: Settings, stack: AsyncExitStack) -> Backend:
             raise BadSetting(
                 "SEARCH_BACKEND=embedded would send queries past SEARXNG_URL. Remove one of them."
             )
-        service = searxng.connect(settings, settings.searxng_url)
-        stack.push_async_callback(service.aclose)
-        return searxng.Searxng(service)
+        backend = searxng.Searxng(settings)
+        stack.push_async_callback(backend.aclose)
+        return backend
     if asked == "searxng" or not settings.profile.allows_metasearch:
         raise BadSetting("SEARXNG_URL is required. Set it to your SearXNG's address.")
     if settings.mcp_port and asked != "embedded":

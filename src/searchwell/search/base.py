@@ -2,10 +2,13 @@
 
 import html
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
+from searchwell.errors import BadArgument, Unavailable
 from searchwell.models import Findings, Query
+from searchwell.search import operators
 from searchwell.text import one_line
 
 MAX_SNIPPET_CHARS = 5000
@@ -16,14 +19,26 @@ _TAG = re.compile(
 _COMMAND = re.compile(r"(?<!\S)[!:<?]\S+")
 
 
+class Blocked(Unavailable):
+    """The backend answered, with no results because its engines failed."""
+
+    def __init__(self, found: Findings) -> None:
+        super().__init__(
+            "The search engines failed, so there are no results. Try again in a few minutes, or "
+            "with other words. The engines and their reasons follow.",
+            quote=" ".join((f"{found.failed_engines}.", *found.notes)),
+        )
+        self.found = found
+
+
 class Backend(Protocol):
-    address: str  # names it in the cache key, and as the fence's source
+    cache_key: str  # differs between backends that could answer differently
     description: str  # where queries go, for the banner
 
     async def search(self, query: Query) -> Findings: ...
 
-    async def probe(self) -> str:
-        """For `doctor`: a short status, or an error with the fix."""
+    async def probe(self, place: int) -> str:
+        """For `doctor`: the status of its instance at `place`, or an error with the fix."""
         return self.description
 
     async def is_reachable(self) -> bool | None:
@@ -31,8 +46,18 @@ class Backend(Protocol):
         return None
 
 
-def plain(markup: str | None, limit: int = MAX_SNIPPET_CHARS) -> str:
-    text = (markup or "")[: limit * 4]
+def unknown_engines(asked: Sequence[str], known: Sequence[str]) -> BadArgument | None:
+    lowered = {name.lower() for name in known}
+    if unknown := [name for name in asked if name not in lowered]:
+        return BadArgument(
+            f"Unknown engine: {one_line(', '.join(unknown), 200)}. Use those that follow.",
+            quote=one_line(", ".join(known), 4000),
+        )
+    return None
+
+
+def plain(markup: str, limit: int = MAX_SNIPPET_CHARS) -> str:
+    text = markup[: limit * 4]
     if "<" in text:
         text = _TAG.sub(lambda tag: " " if tag[1] else "", text)
     return one_line(html.unescape(text), limit)
@@ -47,8 +72,9 @@ def iso_date(*candidates: str | None) -> str | None:
     return None
 
 
-def engine_text(query: Query) -> str:
+def engine_text(query: Query, *, with_sites: bool = True) -> str:
     """The query as words. Unquoted, `:de` and `<3` are commands, and `!!w` sends it elsewhere."""
     words = _COMMAND.sub(lambda word: f'"{word[0]}"', query.text)
-    sites = " OR ".join(f"site:{site}" for site in query.sites)
-    return f"{words} {sites}".strip()
+    if not with_sites:
+        return operators.without_sites(words)
+    return f"{words} {operators.any_of(query.sites)}" if query.sites else words

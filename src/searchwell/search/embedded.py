@@ -1,106 +1,139 @@
-"""The built-in metasearch, for people with no SearXNG. Queries go straight to public engines."""
+"""The built-in metasearch, for people with no SearXNG. Queries go straight to public engines.
+
+ddgs builds each request and finds the results in the page. Its front end is not used, since that
+decodes URLs, cuts `<int>` from text and reorders results.
+"""
 
 import asyncio
+import json
+import os
 import ssl
+from datetime import UTC, datetime
+from types import SimpleNamespace
+from typing import Any
 
 from searchwell.call import current_call
 from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
-from searchwell.search.base import Backend, engine_text, iso_date, plain
+from searchwell.search.base import (
+    MAX_SNIPPET_CHARS,
+    Backend,
+    Blocked,
+    engine_text,
+    plain,
+    unknown_engines,
+)
 from searchwell.search.filters import interleaved
+from searchwell.search.regions import region
 from searchwell.telemetry.observe import observe
+from searchwell.text import one_line
 
-# Always named: left to choose, ddgs also sends every query to encyclopedias.
-ENGINES = {
-    "text": ("duckduckgo", "brave", "mojeek"),
-    "news": ("duckduckgo", "bing"),
-}
-_ALL_ENGINES = dict.fromkeys(name for names in ENGINES.values() for name in names)
+# Not Bing's news, whose dates, first page and time ranges ddgs gets wrong.
+ENGINES = {"text": ("duckduckgo", "brave", "mojeek"), "news": ("duckduckgo",)}
+_NAME = "built-in metasearch"
 _IGNORES_TIME = "mojeek"
 _SAFESEARCH = {0: "off", 1: "moderate", 2: "on", None: "moderate"}
 _SECONDS = 6
-_HOME_COUNTRY = {"en": "us", "ja": "jp", "ko": "kr", "zh": "cn", "sv": "se", "da": "dk"}
-_HOME_COUNTRY |= {"cs": "cz", "el": "gr", "he": "il", "uk": "ua", "vi": "vn", "hi": "in"}
 
 
 class Embedded(Backend):
-    """Its probe sends nothing, so that no test query goes to a public engine."""
+    """It has no probe, so that no test query goes to a public engine."""
 
-    address = "built-in metasearch"
-    description = f"{address}: queries go directly to {', '.join(_ALL_ENGINES)}"
+    cache_key = _NAME
+    description = f"{_NAME}: queries go directly to {', '.join(ENGINES['text'])}"
 
     async def search(self, query: Query) -> Findings:
         kind = "news" if "news" in query.categories else "text"
-        known = await asyncio.to_thread(_known_engines, kind)
-        engines = [
-            name
-            for name in ENGINES[kind]
-            if name in known and not (query.time_range and name == _IGNORES_TIME)
-        ]
-        if not engines:
+        installed = await asyncio.to_thread(_installed, kind)
+        if not installed:
             raise Unavailable("This version of ddgs has none of our engines. Set SEARXNG_URL.")
-        current_call().touch(*(known[name] for name in engines))
-        outcomes = await asyncio.gather(*(_ask(name, kind, query) for name in engines))
-        found = [outcome for outcome in outcomes if isinstance(outcome, list)]
-        failed = [outcome for outcome in outcomes if isinstance(outcome, str)]
+        if problem := unknown_engines(query.engines, list(installed)):
+            raise problem
+        engines = {
+            name: installed[name]
+            for name in query.engines or installed
+            if not (query.time_range and name == _IGNORES_TIME)
+        }
+        current_call().touch(*(engine.search_url.split("/")[2] for engine in engines.values()))
         seen_by = ", ".join(engines)
-        return Findings(
-            results=interleaved(found),
-            notes=(f"SEARXNG_URL is not set, so this query went directly to: {seen_by}.",),
-            failed_engines=", ".join(failed),
-        )
+        with observe("instance", instance=_NAME) as event:
+            asked = await asyncio.gather(*(_ask(engine, query) for engine in engines.values()))
+            outcomes = dict(zip(engines, asked, strict=True))
+            lists = {name: got for name, got in outcomes.items() if isinstance(got, list)}
+            failed = {name: got for name, got in outcomes.items() if isinstance(got, str)}
+            event.set(answered=list(lists), failed=list(failed))
+            found = Findings(
+                interleaved(lists.values()),
+                notes=(f"SEARXNG_URL is not set, so this query went directly to: {seen_by}.",),
+                failed_engines=", ".join(f"{name}: {why}" for name, why in failed.items()),
+                source=_NAME,
+            )
+            if failed and not (found.results or query.time_range):
+                raise Blocked(found)
+            return found
 
 
-def _known_engines(kind: str) -> dict[str, str]:
-    """Each engine's host. An unknown name would make ddgs fall back to all of its engines."""
+def _installed(kind: str) -> dict[str, Any]:
     from ddgs.engines import ENGINES as INSTALLED
 
-    return {name: engine.search_url.split("/")[2] for name, engine in INSTALLED[kind].items()}
+    return {name: INSTALLED[kind][name] for name in ENGINES[kind] if name in INSTALLED[kind]}
 
 
-async def _ask(engine: str, kind: str, query: Query) -> list[Result] | str:
-    """An engine's results, or its name and why there are none."""
+async def _ask(engine: Any, query: Query) -> list[Result] | str:
+    """An engine's results, or why there are none."""
     from ddgs.exceptions import DDGSException, TimeoutException
 
     try:
-        with observe("service", service=engine, path=""):
+        with observe("service", service=engine.name, path=""):
             async with asyncio.timeout(_SECONDS + 1):
-                return await asyncio.to_thread(_search, engine, kind, query)
+                # A challenge can come with status 200, and then reads as an empty page.
+                return await asyncio.to_thread(_search, engine, query) or "no results, or blocked"
     except (TimeoutError, TimeoutException):
-        return f"{engine}: timeout"
-    except DDGSException as error:
-        # ddgs cannot tell an empty page from a refusal.
-        empty = str(error) == "No results found."
-        return f"{engine}: {'no results, or blocked' if empty else 'cannot be reached'}"
+        return "timeout"
+    except DDGSException:
+        return "cannot be reached"
+    except Exception:  # whatever its parser makes of a page that it does not know
+        return "parsing error"
 
 
-def _search(engine: str, kind: str, query: Query) -> list[Result]:
-    from ddgs import DDGS
-
-    client = DDGS(timeout=_SECONDS, verify=ssl.get_default_verify_paths().cafile or True)
-    hits = getattr(client, kind)(
+def _search(engine: Any, query: Query) -> list[Result]:
+    is_news = engine.category == "news"
+    as_sent = {"extract_results": _news} if is_news else {"result_type": SimpleNamespace}
+    client = type(engine.__name__, (engine,), as_sent)(
+        proxy=os.environ.get("DDGS_PROXY"),
+        timeout=_SECONDS,
+        verify=ssl.get_default_verify_paths().cafile or True,
+    )
+    hits = client.search(
         engine_text(query),
-        backend=engine,
-        region=_region(query.language),
+        region=region(engine.name, query.language),
         safesearch=_SAFESEARCH[query.safesearch],
         timelimit=query.time_range and query.time_range[0],
         page=query.page,
-        max_results=20,
     )
     return [
         Result(
-            url=hit.get("href") or hit.get("url") or "",
-            title=plain(hit.get("title"), 300),
-            snippet=plain(hit.get("body")),
-            engines=(engine,),
-            published=iso_date(hit.get("date")),
+            hit.href,
+            one_line(hit.title, 300),
+            one_line(hit.body, MAX_SNIPPET_CHARS),
+            (engine.name,),
+            hit.date if is_news else None,
         )
-        for hit in hits
+        for hit in hits or ()
+        if hit.href
     ]
 
 
-def _region(language: str | None) -> str:
-    tongue, _, country = (
-        "en" if not language or language in ("all", "auto") else language
-    ).partition("-")
-    return f"{country.lower() or _HOME_COUNTRY.get(tongue, tongue)}-{tongue}"
+def _news(_: object, page: str) -> list[SimpleNamespace]:
+    """DuckDuckGo's JSON, in which text is HTML and a date is in seconds."""
+    return [
+        SimpleNamespace(
+            href=item.get("url"),
+            title=plain(item.get("title") or ""),
+            body=plain(item.get("excerpt") or ""),
+            date=datetime.fromtimestamp(date, UTC).isoformat()
+            if (date := item.get("date"))
+            else None,
+        )
+        for item in json.loads(page).get("results", [])
+    ]

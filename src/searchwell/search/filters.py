@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from itertools import chain, zip_longest
 
 from searchwell import urls
@@ -37,12 +37,15 @@ def interleaved(lists: Iterable[Iterable[Result]]) -> tuple[Result, ...]:
     return tuple(filter(None, chain.from_iterable(zip_longest(*lists))))
 
 
+def page_key(address: str) -> str:
+    return url.page_key if (url := urls.try_parse(address)) else address
+
+
 def distinct(results: Iterable[Result]) -> tuple[Result, ...]:
     """The first of each page, from lists that are already clean."""
     pages: dict[str, Result] = {}
     for result in results:
-        url = urls.try_parse(result.url)
-        pages.setdefault(url.page_key if url else result.url, result)
+        pages.setdefault(page_key(result.url), result)
     return tuple(pages.values())
 
 
@@ -50,14 +53,11 @@ def matches(result: Result, patterns: Patterns) -> bool:
     return bool(patterns) and (url := urls.try_parse(result.url)) is not None and url in patterns
 
 
-def age_in_days(result: Result) -> float | None:
-    if result.published is None:
-        return None
-    published = datetime.fromisoformat(result.published)
-    published = published.replace(tzinfo=published.tzinfo or UTC)
-    return (datetime.now(UTC) - published).total_seconds() / 86400
-
-
-def not_older(results: Iterable[Result], time_range: TimeRange) -> tuple[Result, ...]:
+def is_recent(result: Result, time_range: TimeRange) -> bool:
     """Most web results carry no date, so those stay."""
-    return tuple(r for r in results if (age_in_days(r) or 0) <= _DAYS[time_range])
+    if result.published is None:
+        return True
+    published = datetime.fromisoformat(result.published)
+    age = datetime.now(UTC) - published.replace(tzinfo=published.tzinfo or UTC)
+    whole_day = published.time() == time.min  # a date alone could mean any hour of it
+    return age <= timedelta(days=_DAYS[time_range] + whole_day)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from searchwell.call import current_call
+from searchwell.errors import Unavailable
 from searchwell.models import Findings, Query, Result
 from searchwell.search.base import MAX_SNIPPET_CHARS
 from searchwell.services.kiwix import MAX_HITS, Book, Hit, Library
@@ -24,29 +25,40 @@ class KiwixSearch:
     def __init__(self, library: Library) -> None:
         self._library = library
 
-    @property
-    def address(self) -> str:
-        return self._library.service.url
-
     async def search(self, query: Query) -> Findings:
         if not current_call().grant.has_local("kiwix"):
             return Findings()
         end = query.page * _PAGE
         if end > MAX_HITS:
             return Findings(notes=(f"Kiwix gives only its first {MAX_HITS // _PAGE} pages.",))
-        for words in dict.fromkeys(_loosened(query.text)):
-            if hits := await self._hits(words, end):
-                loosened = (f"Kiwix had no page with every word; it matched: {words}",)
-                results = tuple(map(_result, hits[end - _PAGE : end]))
-                return Findings(results, notes=() if words == query.text else loosened)
-        return Findings()
-
-    async def _hits(self, words: str, count: int) -> list[Hit]:
-        """From the first on, since versions disagree on how `start` counts."""
         shelves: dict[str, list[Book]] = defaultdict(list)
         for book in await self._library.books():
             shelves[book.language].append(book)
-        lists = [await self._library.search(books, words, count) for books in shelves.values()]
+        notes: list[str] = []
+        for words in dict.fromkeys(_loosened(query.text)):
+            if hits := await self._hits(shelves, words, end, notes):
+                if words != query.text:
+                    notes.append(f"Kiwix had no page with every word; it matched: {words}")
+                return Findings(tuple(map(_result, hits[end - _PAGE : end])), notes=tuple(notes))
+        return Findings(notes=tuple(notes))
+
+    async def _hits(
+        self, shelves: dict[str, list[Book]], words: str, count: int, notes: list[str]
+    ) -> list[Hit]:
+        """From the first on, since versions disagree on how `start` counts.
+
+        A shelf that fails is noted and taken out: newer servers refuse a book in two languages.
+        """
+        lists = []
+        for language, books in list(shelves.items()):
+            try:
+                lists.append(await self._library.search(books, words, count))
+            except Unavailable:
+                del shelves[language]
+                if not shelves:
+                    raise
+                names = one_line(", ".join(book.name for book in books), 200)
+                notes.append(f"Kiwix could not search these books ({language}): {names}.")
         return [hit for hit in chain.from_iterable(zip_longest(*lists)) if hit]
 
 

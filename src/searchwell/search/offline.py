@@ -12,7 +12,7 @@ Search = Callable[[Query], Awaitable[Findings]]
 
 
 class Offline(Backend):
-    address, description = "local", "local sources only"
+    cache_key, description = "local", "local sources only"
 
     def __init__(self, sources: Sequence[Search]) -> None:
         self._sources = sources
@@ -25,7 +25,10 @@ class Offline(Backend):
             raise failures[0]
         notes = [note for each in found for note in each.notes]
         notes += (failure.in_full() for failure in failures)
-        return Findings(interleaved(each.results for each in found), notes=tuple(notes))
+        if query.engines:
+            notes.append("Local sources have no engines, so `engines` was ignored.")
+        results = interleaved(each.results for each in found)
+        return Findings(results, notes=tuple(notes), source="local")
 
 
 async def _tried(source: Search, query: Query) -> Findings | Unavailable:

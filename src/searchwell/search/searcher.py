@@ -1,36 +1,29 @@
-"""One search: rewrites, cache, backend, domain rules, order."""
+"""One search: its queries side by side, through the cache to a backend."""
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from searchwell import urls
-from searchwell.errors import Unavailable
-from searchwell.models import Findings, Query, Result
+from searchwell.call import charge, current_call
+from searchwell.errors import SearchwellError, Unavailable
+from searchwell.models import Findings, Query, Result, SearchRequest
 from searchwell.policy.domains import Domains
-from searchwell.policy.patterns import Patterns
 from searchwell.rank.ranker import Ranker
 from searchwell.search import filters
 from searchwell.search.backends import Backends
 from searchwell.search.base import Backend
 from searchwell.search.expansion import rewrites
+from searchwell.search.paging import Pager
+from searchwell.search.stream import Find, Stream
 from searchwell.services.chat import ChatModel
 from searchwell.settings import Settings
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
 from searchwell.telemetry.observe import observe
-from searchwell.text import counted
+from searchwell.text import one_line
 
 _WEAK_TTL = 300  # for an empty or partial answer, which may soon be better
-
-
-@dataclass(frozen=True, slots=True)
-class SearchRequest:
-    query: Query  # its `sites` are the include_domains
-    count: int
-    exclude: tuple[str, ...] = ()
-    domain_profile: str | None = None
-    expand: bool | None = None
 
 
 class Searcher:
@@ -44,40 +37,62 @@ class Searcher:
         ranker: Ranker,
         model: ChatModel | None,
     ) -> None:
-        self.backends, self._domains, self._ranker, self._model = backends, domains, ranker, model
+        self.backends, self._domains, self._model = backends, domains, model
         self._settings = settings
         self.cache = Cache(store, "search", Findings, self._ttl)
+        self._pager = Pager(ranker, self._find)
 
     def _ttl(self, found: Findings) -> int:
         ttl = self._settings.search_ttl
         return ttl if found.results and not found.failed_engines else min(ttl, _WEAK_TTL)
 
     async def search(self, request: SearchRequest) -> Findings:
-        query = request.query
+        query, profile = request.query, request.domain_profile
         expand = self._settings.expand_queries if request.expand is None else request.expand
         with observe(
             "search",
             query=query.text,
-            profile=request.domain_profile,
+            profile=profile,
             expand=expand,
             time_range=query.time_range,
             num_results=request.count,
         ) as event:
-            boost = self._domains.rules(request.domain_profile).boost
-            found = await (self._find_widely(query) if expand else self._find(query))
-            found = self._filtered(found, request)
-            results, reranked = await self._ranker.order(
-                query.text,
-                found.results,
-                count=request.count,
-                boosted=lambda result: filters.matches(result, boost),
-                recency=query.time_range is None,
-            )
+            rules, web = self._domains.rules(profile), not self.backends.is_local(query.categories)
+            queries = [query, *(replace(query, text=text) for text in request.texts[1:])]
+            streams = [Stream(each, rules, request.exclude, web=web) for each in queries]
+            problems: list[str] = []
+            streams = await self._start(streams, self._widely if expand else self._find, problems)
+            results, reranked = await self._pager.page(request, streams, rules.boost, problems)
             hosts = [url.host for result in results if (url := urls.try_parse(result.url))]
             event.set(result_count=len(results), sources=hosts, rerank_applied=reranked)
-            return replace(found, results=tuple(results))
+        short = len(results) < request.count
+        notes = [note for stream in streams for note in stream.notes(short=short)] + problems
+        answers = dict.fromkeys(
+            a for stream in streams if request.page == 1 for a in stream.answers
+        )
+        current_call().results += (hit.url for hit in (*results, *answers) if hit.url)
+        return Findings(results, (*answers,), (*dict.fromkeys(notes),), source=streams[0].source)
 
-    async def _find_widely(self, query: Query) -> Findings:
+    async def _start(self, streams: list[Stream], first: Find, problems: list[str]) -> list[Stream]:
+        """Those that got an answer. It is an error only when none did."""
+        if len(streams) == 1:
+            await streams[0].start(first)
+            return streams
+        await charge(len(streams) - 1)
+        starts = [streams[0].start(first), *(stream.start(self._find) for stream in streams[1:])]
+        outcomes = await asyncio.gather(*starts, return_exceptions=True)
+        started = []
+        for stream, error in zip(streams, outcomes, strict=True):
+            if error is None:
+                started.append(stream)
+            elif isinstance(error, SearchwellError) and None in outcomes:
+                text, reason = one_line(stream.query.text, 80), one_line(error.in_full(), 400)
+                problems.append(f'The search for "{text}" failed: {reason}')
+            else:
+                raise error
+        return started
+
+    async def _widely(self, query: Query) -> Findings:
         """The query and its rewrites side by side. Only the query's own failure is an error."""
 
         async def variant(text: str) -> tuple[Result, ...] | None:
@@ -107,24 +122,7 @@ class Searcher:
         backend = self.backends.for_query(query)
         if backend is self.backends.local:  # as quick as the cache, and never stale
             return await backend.search(query)
-        return await self.cache.get(f"{backend.address} {query!r}", lambda: _ask(backend, query))
-
-    def _filtered(self, found: Findings, request: SearchRequest) -> Findings:
-        """Applied after the cache, so that a changed rule counts at once."""
-        rules = self._domains.rules(request.domain_profile)
-        include, exclude = Patterns(request.query.sites), Patterns(request.exclude)
-
-        def allowed(result: Result) -> bool:
-            if (url := urls.try_parse(result.url)) is None:
-                return not include
-            return rules.permits(url) and url not in exclude and (not include or url in include)
-
-        results, notes = tuple(filter(allowed, found.results)), list(found.notes)
-        if len(results) < request.count and (removed := len(found.results) - len(results)):
-            notes.append(f"Domain filters removed {counted(removed, 'result')}.")
-        if found.failed_engines:
-            notes.append(f"Some engines failed: {found.failed_engines}.")
-        return Findings(results, tuple(filter(allowed, found.answers)), tuple(notes))
+        return await self.cache.get(f"{backend.cache_key} {query!r}", lambda: _ask(backend, query))
 
 
 async def _ask(backend: Backend, query: Query) -> Findings:
@@ -133,17 +131,11 @@ async def _ask(backend: Backend, query: Query) -> Findings:
     widened = None if found.results else query.time_range
     if widened:
         found = await backend.search(replace(query, time_range=None))
-    if found.failed_engines and not (found.results or found.answers):
-        raise Unavailable(
-            "The search engines failed, so there are no results. Try again in a few minutes, or "
-            "with other words. The engines and their reasons follow.",
-            quote=" ".join((f"{found.failed_engines}.", *found.notes)),
-        )
     results, notes = filters.merged(found.results), found.notes
     if widened and results:
-        results = filters.not_older(results, widened)
         notes += (
-            f"Nothing was found with time_range={widened}, so the search was repeated without it "
-            "and filtered by date here. Results with no date may be older.",
+            f"Nothing {'more ' * (query.page > 1)}was found with time_range={widened}, so the "
+            "search was repeated without it and filtered by date here. Results with no date may "
+            "be older.",
         )
-    return replace(found, results=results, notes=notes)
+    return Findings(results, found.answers, notes, found.failed_engines, found.source)

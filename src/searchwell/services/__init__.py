@@ -7,10 +7,16 @@ from searchwell.settings import Settings
 
 
 def open_chat_model(settings: Settings, stack: AsyncExitStack) -> ChatModel | None:
-    if not settings.ollama_url:
-        return None
-    from searchwell.services.ollama import Ollama
+    model: ChatModel
+    if settings.llm_base_url:
+        from searchwell.services.openai import OpenAiCompatible
 
-    model = Ollama(settings, settings.ollama_url)
+        model = OpenAiCompatible(settings, settings.llm_base_url)
+    elif settings.ollama_url:
+        from searchwell.services.ollama import Ollama
+
+        model = Ollama(settings, settings.ollama_url)
+    else:
+        return None
     stack.push_async_callback(model.aclose)
     return model

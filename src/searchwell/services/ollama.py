@@ -6,23 +6,31 @@ from pydantic import BaseModel
 
 from searchwell.errors import Unavailable
 from searchwell.net.service import Service, ServiceReply, bearer
-from searchwell.services.chat import ChatModel, PromptTooLong
+from searchwell.services.chat import (
+    REWRITE_TOKENS,
+    SECONDS,
+    ChatModel,
+    PromptTooLong,
+    Schema,
+    answer_in,
+)
 from searchwell.settings import Settings
-
-_TOO_LONG = "The prompt is too long for the model. Check OLLAMA_CONTEXT_TOKENS."
 
 
 class _Message(BaseModel, defer_build=True):
-    content: str
+    content: str  # never `thinking`
 
 
-class _Chat(BaseModel, defer_build=True):
-    message: _Message
+class _Ended(BaseModel, defer_build=True):
     done_reason: str = "stop"
     prompt_eval_count: int = 0
 
 
-class _Completion(BaseModel, defer_build=True):
+class _Chat(_Ended):
+    message: _Message
+
+
+class _Completion(_Ended):
     response: str
 
 
@@ -31,48 +39,29 @@ class _Tags(BaseModel, defer_build=True):
 
 
 class Ollama(ChatModel):
-    name = "Ollama"
-
     def __init__(self, settings: Settings, url: str) -> None:
-        self._settings = settings
-        self._context_tokens = settings.ollama_context_tokens
-        self._answer_tokens = min(1024, self._context_tokens // 4)
-        self.prompt_tokens = self._context_tokens - self._answer_tokens
         # No rest after a failure: a timeout often means that a model was still loading.
-        self._service = Service(
-            "Ollama", url, setting="OLLAMA_URL", timeout=12, headers=bearer(settings.ollama_api_key)
-        )
-        self.address = self._service.url
+        key = bearer(settings.ollama_api_key)
+        service = Service("Ollama", url, setting="OLLAMA_URL", timeout=SECONDS, headers=key)
+        super().__init__(settings, service)
+        self._settings = settings
 
-    async def aclose(self) -> None:
-        await self._service.aclose()
+    async def complete(self, prompt: str, *, schema: Schema, seconds: float) -> str:
+        request = {"model": self._settings.ollama_expand_model, "prompt": prompt, "format": schema}
+        reply = await self._ask("/api/generate", request, REWRITE_TOKENS, seconds)
+        completion = reply.parse(_Completion)
+        return answer_in(completion.response, completion.done_reason)
 
-    async def complete(self, prompt: str, *, seconds: float) -> str:
-        request = {"prompt": prompt, "options": {"num_predict": 150, "temperature": 0.3}}
-        model = self._settings.ollama_expand_model
-        reply = await self._post("/api/generate", model, request, seconds)
-        return reply.parse(_Completion).response
-
-    async def chat(self, system: str, user: str, *, schema: dict[str, Any], seconds: float) -> str:
+    async def chat(self, system: str, user: str, *, schema: Schema, seconds: float) -> str:
         request = {
+            "model": self._settings.ollama_summarize_model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
             "format": schema,
-            # Otherwise a long prompt silently loses its start.
-            "truncate": False,
-            "shift": False,
-            "options": {
-                "num_ctx": self._context_tokens,
-                "num_predict": self._answer_tokens,
-                "temperature": 0,
-            },
         }
-        model = self._settings.ollama_summarize_model
-        chat = (await self._post("/api/chat", model, request, seconds)).parse(_Chat)
+        chat = (await self._ask("/api/chat", request, self._answer_tokens, seconds)).parse(_Chat)
         if chat.prompt_eval_count >= self._context_tokens:  # older versions ignore `truncate`
-            raise PromptTooLong(_TOO_LONG)
-        if chat.done_reason == "length":
-            raise Unavailable("The model's answer was cut off before its end.")
-        return chat.message.content
+            raise PromptTooLong
+        return answer_in(chat.message.content, chat.done_reason)
 
     async def probe(self) -> str:
         tags = _successful(await self._service.request("GET", "/api/tags")).parse(_Tags)
@@ -83,15 +72,23 @@ class Ollama(ChatModel):
                 raise _missing(model)
         return f"has {' and '.join(dict.fromkeys(wanted))}"
 
-    async def _post(
-        self, path: str, model: str, request: dict[str, Any], seconds: float
+    async def _ask(
+        self, path: str, request: dict[str, Any], tokens: int, seconds: float
     ) -> ServiceReply:
-        body = {"model": model, "stream": False, "think": False, **request}
-        reply = await self._service.request("POST", path, json=body, timeout=seconds)
+        body = request | {
+            "stream": False,
+            "think": False,
+            # Otherwise a long prompt silently loses its start.
+            "truncate": False,
+            "shift": False,
+            # Always one context size, since another would load the model again.
+            "options": {"num_ctx": self._context_tokens, "num_predict": tokens, "temperature": 0},
+        }
+        reply = await self._post(path, body, seconds)
         if reply.status == 404 and "model" in reply.excerpt:
-            raise _missing(model)
+            raise _missing(request["model"])
         if reply.status == 400 and "context" in reply.excerpt:
-            raise PromptTooLong(_TOO_LONG)
+            raise PromptTooLong
         return _successful(reply)
 
 

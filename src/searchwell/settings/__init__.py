@@ -20,7 +20,7 @@ from searchwell.settings.lacking import refuse_lacking
 from searchwell.settings.observing import Observing
 from searchwell.settings.profiles import PROFILES
 from searchwell.settings.ranking import Ranking
-from searchwell.settings.searching import Searching
+from searchwell.settings.searching import Searching, engine_tokens
 from searchwell.settings.serving import Serving
 from searchwell.settings.storing import Storing
 from searchwell.settings.summarising import Summarising
@@ -44,7 +44,9 @@ class Settings(
     # Fields that the operator set, as against those that a profile filled in.
     _given: frozenset[str] = frozenset()
 
-    @field_validator("ollama_api_key", "firecrawl_api_key", "crawl4ai_api_token", "github_token")
+    @field_validator(
+        "llm_api_key", "ollama_api_key", "firecrawl_api_key", "crawl4ai_api_token", "github_token"
+    )
     @classmethod
     def _fits_a_header(cls, key: SecretStr) -> SecretStr:
         if not re.fullmatch("[ -~]+", key.get_secret_value()):
@@ -77,12 +79,17 @@ class Settings(
         for name, value in self:
             if isinstance(value, SecretStr):
                 yield value.get_secret_value()
-            elif isinstance(value, str) and name.endswith(("_url", "_proxy", "_endpoint")):
-                parts = urlsplit(value)
-                if secret := parts.password or parts.username:
-                    yield from {secret, unquote(secret)}
+            elif value and name.endswith(("_url", "_proxy", "_endpoint")):
+                for url in value if isinstance(value, tuple) else [str(value)]:
+                    yield from _secrets_in(url)
         for header in self.otlp_headers.values():
             yield from {header, header.rpartition(" ")[2]}
+
+
+def _secrets_in(url: str) -> set[str]:
+    parts = urlsplit(url)
+    found = [parts.password or parts.username, *engine_tokens(url)]
+    return {form for secret in found if secret for form in (secret, unquote(secret))}
 
 
 def _holds_secret(annotation: object) -> bool:

@@ -54,7 +54,7 @@ async def _search(web: Searchwell, asked: WebSearchArguments) -> Answer:
     found = await web.search(
         asked.query,
         num_results=asked.num_results,
-        page=asked.pageno,
+        pageno=asked.pageno,
         category=[asked.categories or ""],
         time_range=asked.time_range,
         language=None if asked.language == "all" else asked.language,

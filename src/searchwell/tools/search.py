@@ -7,8 +7,10 @@ from pydantic import Field
 from searchwell.core.arguments import (
     Arguments,
     DomainList,
+    Engines,
     Language,
     Lower,
+    MoreQueries,
     Period,
     Words,
     up_to,
@@ -22,7 +24,9 @@ from searchwell.tools.tool import A, Answer, Tool
 
 class QueryArguments(Arguments):
     query: Words
+    more_queries: MoreQueries = Field((), description="Up to 4, searched too")
     category: Annotated[Literal["general", "news", "it", "science"], Lower] = "general"
+    engines: Engines = ()
     time_range: Period | None = None
     language: Language | None = Field(None, description="Such as en or pt-BR")
     include_domains: DomainList = Field((), description="Only these sites")

@@ -8,7 +8,7 @@ from searchwell.cli.clients import CLIENTS
 from searchwell.cli.output import json_option, show_json
 from searchwell.cli.running import configured
 
-_COLOURS = {"ok": "green", "absent": "yellow", "failed": "red"}
+_COLOURS = {"ok": "green", "absent": "yellow", "warn": "yellow", "failed": "red"}
 
 
 @click.command()

@@ -1,0 +1,131 @@
+"""Any server with OpenAI's chat API: llama.cpp, vLLM, LM Studio and others."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel
+
+from searchwell.errors import Unavailable
+from searchwell.net.service import Service, ServiceReply, bearer
+from searchwell.services.chat import (
+    REWRITE_TOKENS,
+    SECONDS,
+    ChatModel,
+    PromptTooLong,
+    Schema,
+    answer_in,
+)
+from searchwell.settings import Settings
+
+# Each server has its own way to turn reasoning off, and some refuse the others'.
+_NO_REASONING = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
+_OPTIONAL = (*_NO_REASONING, "temperature", "max_tokens")
+_TOO_LONG = re.compile(r"context[ _](?:length|size|window)", re.IGNORECASE)
+
+
+class _Message(BaseModel, defer_build=True):
+    content: str | None = None  # never `reasoning` or `reasoning_content`
+
+
+class _Choice(BaseModel, defer_build=True):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel, defer_build=True):
+    choices: list[_Choice] = []  # LM Studio sends some errors with status 200
+
+
+class _Models(BaseModel, defer_build=True):
+    data: list[dict[str, Any]]
+
+
+class OpenAiCompatible(ChatModel):
+    def __init__(self, settings: Settings, url: str) -> None:
+        base = url.removesuffix("/chat/completions") if urlsplit(url).path else f"{url}/v1"
+        key = bearer(settings.llm_api_key)
+        service = Service("Chat model", base, setting="LLM_BASE_URL", timeout=SECONDS, headers=key)
+        super().__init__(settings, service)
+        self._rewriter = settings.llm_model or settings.ollama_expand_model
+        self._summariser = settings.llm_model or settings.ollama_summarize_model
+        self._refused: set[str] = set()
+
+    async def complete(self, prompt: str, *, schema: Schema, seconds: float) -> str:
+        messages = [{"role": "user", "content": prompt}]
+        return await self._ask(self._rewriter, messages, schema, REWRITE_TOKENS, seconds)
+
+    async def chat(self, system: str, user: str, *, schema: Schema, seconds: float) -> str:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        return await self._ask(self._summariser, messages, schema, self._answer_tokens, seconds)
+
+    async def probe(self) -> str:
+        reply = await self._service.request("GET", "/models")
+        if reply.status != 200:
+            raise _failure(reply)
+        models = reply.parse(_Models).data
+        names = [str(model.get("id")) for model in models]
+        if len(models) == 1 and models[0].get("owned_by") == "llamacpp":  # it answers to any name
+            return f"{self.address} has {names[0]}"
+        wanted = dict.fromkeys([self._summariser, self._rewriter])
+        for name in wanted:
+            if name not in names and f"{name}:latest" not in names:
+                raise Unavailable(
+                    f"{self.address} does not have {name}. Set LLM_MODEL to one of its models.",
+                    quote=", ".join(names)[:1000],
+                )
+        return f"{self.address} has {' and '.join(wanted)}"
+
+    async def _ask(
+        self, model: str, messages: list[Any], schema: Schema, tokens: int, seconds: float
+    ) -> str:
+        wanted = {"name": "answer", "strict": True, "schema": _closed(schema)}
+        body = {
+            "model": model,
+            "messages": messages,
+            "response_format": {"type": "json_schema", "json_schema": wanted},
+            "stream": False,
+            "temperature": 0,
+            "max_tokens": tokens,
+            **_NO_REASONING,
+        }
+        reply = await self._negotiate(body, seconds)
+        if reply.status == 200 and (choices := reply.parse(_Completion).choices):
+            return answer_in(choices[0].message.content or "", choices[0].finish_reason)
+        raise _failure(reply)
+
+    async def _negotiate(self, body: dict[str, Any], seconds: float) -> ServiceReply:
+        """Asks again without the optional fields that the server refuses, and remembers them."""
+        refused = set(self._refused)
+        while True:
+            sent = {name: value for name, value in body.items() if name not in refused}
+            reply = await self._post("/chat/completions", sent, seconds)
+            if reply.status == 200:
+                self._refused = refused
+            if reply.status not in (400, 422) or _TOO_LONG.search(reply.excerpt):
+                return reply
+            named = {name for name in _OPTIONAL if name in reply.excerpt} - refused
+            if not (suspects := named or _NO_REASONING.keys() - refused):
+                return reply
+            refused |= suspects
+
+
+def _closed(schema: Any) -> Any:
+    """A strict schema must say of each object that it has no other properties."""
+    if not isinstance(schema, dict):
+        return schema
+    closed = {"additionalProperties": False} if schema.get("type") == "object" else {}
+    return {key: _closed(value) for key, value in schema.items()} | closed
+
+
+def _failure(reply: ServiceReply) -> Unavailable:
+    if _TOO_LONG.search(reply.excerpt):
+        return PromptTooLong()
+    if reply.status in (401, 403):
+        fix = "LLM_API_KEY"
+    else:
+        fix = "its log, LLM_MODEL, and LLM_BASE_URL, which usually ends in /v1"
+    return Unavailable(
+        f"The chat model's server gave no answer (HTTP {reply.status}). Check {fix}.",
+        quote=reply.excerpt,
+    )
