@@ -15,26 +15,9 @@ from searchwell.errors import BadSetting
 from searchwell.keys import SigningKey
 from searchwell.settings import load
 from searchwell.telemetry.audit.recorder import check_audit
+from tests.support.audit import records
 from tests.support.http import serving, token_of, tokens_for
 from tests.support.web import article, redirect
-
-
-@pytest.fixture
-def trail(tmp_path):
-    return tmp_path / "logs" / "audit.jsonl"
-
-
-@pytest.fixture
-def verify(cli, trail):
-    def run(*arguments):
-        key = cli("key").stdout.strip()
-        return cli("verify", "audit", *(arguments or [trail]), "--key", key)
-
-    return run
-
-
-def records(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 async def test_every_call_is_recorded_with_what_it_touched(connect, site, trail, verify):
@@ -53,6 +36,7 @@ async def test_every_call_is_recorded_with_what_it_touched(connect, site, trail,
     assert (read["tool"], read["hosts"]) == ("fetch_url", ["a.test", "b.test"])
     assert read["reply_sha256"] == hashlib.sha256(reply.encode()).hexdigest()
     assert search["arguments"] == {"query": 'é "x"\n [redacted]'}
+    assert [record.get("rule") for record in kept[2:]] == ["address", None, "bad_argument"]
     assert "HTTP 404" in kept[3]["error"]
     assert os.name == "nt" or trail.stat().st_mode & 0o777 == 0o600
     assert "OK: 5 records" in verify().stdout

@@ -36,7 +36,7 @@ class LogSink(Sink):
         line |= {
             key: fields[key] for key in (("error", "rule") if failed else facts) if key in fields
         }
-        if call.pages and subject != "url" and not failed:
+        if len(call.pages) > (subject == "url") and not failed:  # more than the line names already
             line["shown"] = event.telemetry.safe(" ".join(call.pages))
         line |= {
             "identity": call.identity,

@@ -48,7 +48,7 @@ class Metrics(Sink):
         self._by_type = self._counter("fetches_by_type", "Pages extracted, by type.", "type")
         self._refusals = self._counter("refusals", "Calls and requests refused.", "rule")
         self._instances = self._counter(
-            "search_instance_requests", "Searches sent, by instance.", "instance", "outcome"
+            "search_instance_requests", "Searches sent, by instance.", "backend", "outcome"
         )
         self._engines = self._counter(
             "search_engine_requests", "Answers and failures, by engine.", "engine", "outcome"

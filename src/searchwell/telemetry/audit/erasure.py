@@ -9,8 +9,9 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -45,75 +46,66 @@ class Eraser:
         self._identity, self._key, self._replies = identity, key, replies
         self._complain, self._time = complain, timestamp()
         self._erased = Erased()
-        self._changes = 0
+        self._draft, self._is_changed = Path(_DRAFT), False
         self._days: set[Path] = set()
 
     def erase(self, paths: Sequence[Path]) -> Erased:
         files = list(dict.fromkeys(path.resolve() for path in paths))
-        live = [trail for path in files if (trail := Trail(path, self._key)).head_path.exists()]
-        for path in files:
-            if all(trail.path != path for trail in live):
-                self._erase_rotated(path)
-        for trail in live:
-            self._erase_live(trail)
-        for trail in live if self._erased.records else ():
+        live = {p: trail for p in files if (trail := Trail(p, self._key)).head_path.exists()}
+        with ExitStack() as stack:
+            for folder in sorted({path.parent for path in files}):
+                stack.enter_context(FileLock(folder / f"{_DRAFT}.lock"))
+            # Rotation takes no lock, so each name must be seen to hold the same file throughout.
+            for path, before in [(path, path.stat()) for path in files]:
+                self._draft, self._is_changed = path.with_name(_DRAFT), False
+                self._draft.unlink(missing_ok=True)
+                try:
+                    if path in live:
+                        self._erase_live(live[path], before)
+                    else:
+                        self._erase_rotated(path, before)
+                finally:
+                    self._draft.unlink(missing_ok=True)
+        for trail in live.values() if self._erased.records else ():
             record = {"time": timestamp(), "outcome": "erasure", "calls": self._erased.records}
             trail.append([record], wait=_LOCK_SECONDS)
         return self._erased
 
-    def _erase_rotated(self, path: Path) -> None:
-        with self._drafting(path) as draft:
-            before = path.stat()
-            with ExitStack() as stack:
-                out: Any = stack.enter_context(open(draft, "wb", opener=private))
-                if path.suffix == ".gz":
-                    out = stack.enter_context(gzip.GzipFile("", "wb", 6, out))
-                source = stack.enter_context(opened(str(path)))
-                lines = iter(lambda: source.readline(MAX_LINE_CHARS), "")
-                out.writelines(line.encode() for line in self._cleaned(path, enumerate(lines, 1)))
-            os.utime(draft, ns=(before.st_atime_ns, before.st_mtime_ns))  # rotation goes by age
-            self._settle(draft, before)
-            now = path.stat()
-            if not os.path.samestat(before, now) or now.st_size != before.st_size:
-                raise _moved(path)
-            self._replace(path, draft)
+    def _erase_rotated(self, path: Path, before: os.stat_result) -> None:
+        with ExitStack() as stack:
+            out: Any = stack.enter_context(open(self._draft, "wb", opener=private))
+            if path.suffix == ".gz":
+                out = stack.enter_context(gzip.GzipFile("", "wb", 6, out))
+            source = stack.enter_context(opened(str(path)))
+            lines = enumerate(iter(lambda: source.readline(MAX_LINE_CHARS), ""), 1)
+            out.writelines(line.encode() for line in self._cleaned(path, lines))
+        os.utime(self._draft, ns=(before.st_atime_ns, before.st_mtime_ns))  # rotation goes by age
+        self._sync()
+        self._replace(path, before, before.st_size)
 
-    def _erase_live(self, trail: Trail) -> None:
+    def _erase_live(self, trail: Trail, before: os.stat_result) -> None:
         """Writers wait only while the last stretch is copied."""
-        path, numbers = trail.path, iter(range(1, sys.maxsize))
-        with self._drafting(path) as draft, ExitStack() as stack:
+        path, numbers, copied = trail.path, count(1), 0
+        opening = _opening(path)
+
+        def copy_to(end: int) -> int:
+            with path.open("rb") as source, open(self._draft, "ab", opener=private) as out:
+                source.seek(copied)
+                raw = iter(lambda: source.readline(min(MAX_LINE_CHARS, end - source.tell())), b"")
+                lines = ((next(numbers), line.decode("latin-1")) for line in raw)
+                out.writelines(line.encode("latin-1") for line in self._cleaned(path, lines))
+            self._sync()
+            return end
+
+        while True:
             with trail.turn(_LOCK_SECONDS) as turn:
-                before, opening = os.fstat(turn.file.fileno()), _opening(path)
-            copied = 0
-
-            def whole_bytes(turn_file: Any) -> int:
-                now = os.fstat(turn_file.fileno())
-                if not (os.path.samestat(before, now) and _opening(path).startswith(opening)):
+                end = turn.file.seek(0, os.SEEK_END)
+                turn.file.close()  # Windows replaces no file that is open
+                if end < copied or not _opening(path).startswith(opening):
                     raise _moved(path)
-                return now.st_size
-
-            def copy_to(end: int) -> int:
-                with path.open("rb") as source, open(draft, "ab", opener=private) as out:
-                    source.seek(copied)
-                    raw = iter(
-                        lambda: source.readline(min(MAX_LINE_CHARS, end - source.tell())), b""
-                    )
-                    lines = ((next(numbers), line.decode("latin-1")) for line in raw)
-                    out.writelines(line.encode("latin-1") for line in self._cleaned(path, lines))
-                self._settle(draft, before)
-                return end
-
-            while True:
-                turn = stack.enter_context(trail.turn(_LOCK_SECONDS))
-                if (end := whole_bytes(turn.file)) - copied <= _LAST_STRETCH_BYTES:
-                    break
-                stack.close()
-                copied = copy_to(end)
-            copy_to(end)
-            turn.file.close()  # Windows replaces no file that is open
-            if not os.path.samestat(before, path.stat()):  # rotation takes no lock
-                raise _moved(path)
-            self._replace(path, draft)
+                if end - copied <= _LAST_STRETCH_BYTES:
+                    return self._replace(path, before, copy_to(end))
+            copied = copy_to(end)
 
     def _cleaned(self, path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[str]:
         for number, line in lines:
@@ -124,10 +116,10 @@ class Eraser:
                 elif fields.get("identity") == self._identity:
                     self._remove_reply(fields)  # first, since only its record says where it is
                     self._erased.records += 1
-                    self._changes += 1
+                    self._is_changed = True
                     line = record.erased(self._key, self._time).line
             elif is_torn(line) and f'"identity":{compact(self._identity)[:-1]}' in line:
-                self._changes += 1
+                self._is_changed = True
                 continue
             elif not (line.isspace() or is_torn(line)):
                 # A mark on an edited record would hide the edit.
@@ -147,29 +139,20 @@ class Eraser:
             self._days.add(path.parent)
             self._erased.replies += 1
 
-    @contextmanager
-    def _drafting(self, path: Path) -> Iterator[Path]:
-        draft, self._changes = path.with_name(_DRAFT), 0
-        with FileLock(draft.with_suffix(".lock")):
-            draft.unlink(missing_ok=True)
-            try:
-                yield draft
-            finally:
-                draft.unlink(missing_ok=True)
-
-    def _settle(self, draft: Path, original: os.stat_result) -> None:
-        if sys.platform != "win32" and draft.stat().st_uid != original.st_uid:
-            os.chown(draft, original.st_uid, original.st_gid)  # or root would lock the server out
-        if self._changes:
-            sync(draft)
+    def _sync(self) -> None:
+        sync(self._draft)
         while self._days:
             with suppress(FileNotFoundError):
                 sync(self._days.pop())
 
-    def _replace(self, path: Path, draft: Path) -> None:
-        if self._changes:
-            shutil.copymode(path, draft)
-            draft.replace(path)
+    def _replace(self, path: Path, before: os.stat_result, size: int) -> None:
+        shutil.copymode(path, self._draft)
+        if sys.platform != "win32" and os.geteuid() == 0:  # or root would lock the server out
+            os.chown(self._draft, before.st_uid, before.st_gid)
+        if not os.path.samestat(before, now := path.stat()) or now.st_size != size:
+            raise _moved(path)
+        if self._is_changed:
+            self._draft.replace(path)
             sync(path.parent)
 
 

@@ -91,7 +91,6 @@ class Recorder:
             self._head_sync.cancel()
             self._sync_head()
         self._thread.shutdown()
-        await asyncio.gather(*self._chores, return_exceptions=True)
         if lost := len(self._owed) + self._turned_away:
             log.error("audit records lost", extra={"calls": lost})
         log.info("audit trail closed", extra={"audit_head": str(self._head)})
