@@ -23,6 +23,10 @@ CASES = {
     "struck by a class": ("<div class='line-through'>€9</div><div>€7</div>", "~~€9~~\n\n€7"),
     "former price": ("<p><span class=price--old>$9</span> <span>$7</span>", "~~$9~~ $7"),
     "only price": ("<p><span class=compare-price>$9</span> each", "$9 each"),
+    "font of symbols": (
+        "5 <font face=Symbol>m</font>g <span style='font-family: Wingdings'>&#xF0FC;</span>",
+        "5 µg ✓",
+    ),
     "ruby": ("<ruby>漢<rp>(<rt>かん<rp>)</rp>字<rt>じ</ruby>を", "漢字(かんじ)を"),
     "side note": (
         "<p>varies<input type=checkbox class=margin-toggle>"

@@ -25,6 +25,10 @@ TABLES = {
         "<table><tr><th colspan=2>Dues<tr><th>A<th>B<tr><td>1<td>2",
         f"Dues\n\n{HEAD}| 1 | 2 |",
     ),
+    "box of facts": (
+        "<table><tr><th>Born<td>1943<tr><th>Plays<td><table><tr><td>Drums<td>Bass</table></table>",
+        "|  |  |\n| --- | --- |\n| Born | 1943 |\n| Plays | Drums; Bass |",
+    ),
     "roles": (
         "<div role=grid><p role=row><b role=columnheader>A</b><b role=columnheader>B</b></p>"
         "<div role=row><div><span role=gridcell>1</span></div><span role=gridcell>2</span>",

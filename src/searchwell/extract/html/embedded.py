@@ -24,6 +24,7 @@ _NOT_CONTENT = re.compile(
     r"advert|doubleclick|googletagmanager|googlesyndication|recaptcha|\.svg\b", re.I
 )
 _STAND_IN = re.compile(r"1x1|blank\.|placeholder|spacer")  # until a script loads the picture
+_NEARBY = 500  # characters of a block in which a picture's words may be said again
 _LITTLE_TEXT = 600  # characters: a frame may be all that such a page is for
 _LONGEST_SOURCE = 200  # of a picture; its address is paid for on every read
 
@@ -80,11 +81,16 @@ class Embedded:
         text, tex = pictures.alt(node), node.tag == "img" and pictures.formula(node)
         if self._is_in_block(embed):
             runs = self._layout.runs[embed.block]
-            is_amid = embed.run > 0 and any(run[0].strip() for run in runs[embed.run :])
+            is_amid = embed.run > 0 and any(
+                run[0].strip() for run in runs[embed.run : embed.run + 3]
+            )
             is_emoji = text and not text.isascii() and len(text) < 8 and not text.isalpha()
             if tex or is_emoji or (text and is_amid and not pictures.description(node)):
                 words = tex or (text if is_emoji else f" {text} ")
-                if text.casefold() not in self._layout.texts[embed.block].casefold() or tex:
+                if (
+                    text.casefold() not in self._layout.texts[embed.block][:_NEARBY].casefold()
+                    or tex
+                ):
                     self.words[embed.block].append((embed.run, words))
                 return True
         return self._add_line(embed, [(tex, None)] if tex else self._picture(embed))
@@ -108,7 +114,7 @@ class Embedded:
             return []
         self._said.add(folded)
         beside = self._layout.texts[max(embed.block - 2, 0) : embed.block + 3]
-        if any(folded in other.casefold() for other in beside):  # its caption or heading
+        if any(folded in other[:_NEARBY].casefold() for other in beside):  # its caption or heading
             return []
         url = self._addresses.resolve(pictures.source(embed.node)) or ""
         is_usable = len(url) <= _LONGEST_SOURCE and not _STAND_IN.search(url)

@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from searchwell.extract.html import styles
 
 _TAGS = (
-    "a[rel~=next],article,base,h1,link[rel~=next],main,math,meta,nav,ruby,script,style,template,"
-    "time,title"
+    "a[rel~=next],article,base,font[face],h1,link[rel~=next],main,math,meta,nav,ruby,script,"
+    "style,template,time,title"
 )
 _ATTRIBUTES = "[style],[hidden],[role]"
 

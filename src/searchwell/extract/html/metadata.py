@@ -10,8 +10,6 @@ from email.utils import parsedate_to_datetime
 from html import unescape
 from typing import Any
 
-from selectolax.lexbor import LexborNode
-
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.links import absolute
 from searchwell.text import one_line
@@ -119,14 +117,11 @@ def _clean(text: str, limit: int) -> str:
 
 
 def _title(page: Index, meta: dict[str, list[str]], article: dict[str, Any], site: str) -> str:
-    def text_of(node: LexborNode | None) -> str:
-        return _first([node.text()], limit=MAX_TITLE_CHARS) if node else ""
-
     def stated(texts: list[str] | None) -> str:
         return _without_site(_first(texts, limit=MAX_TITLE_CHARS), site)
 
     titles = (node for node in page.tags["title"] if node.parent and node.parent.tag != "svg")
-    own, heading = text_of(next(titles, None)), text_of(page.first("h1")).rstrip(" ¶#")
+    own, heading = _first([node.text() for node in titles], limit=MAX_TITLE_CHARS), _heading(page)
     if headline := stated(_strings(article.get("headline"))):
         # Wikipedia's headline is a short description, and its name is what the page shows.
         name, shown = stated(_strings(article.get("name"))), f"{own}\n{heading}"
@@ -137,7 +132,19 @@ def _title(page: Index, meta: dict[str, list[str]], article: dict[str, Any], sit
         shortened = _without_site(own, _SEPARATOR.split(own)[-1])
     social = [stated(meta.get(key)) for key in ("og:title", "twitter:title")]
     longest = max(*(shortened if title == own else title for title in social), shortened, key=len)
-    return longest if len(longest) >= _SHORTEST_TITLE else heading or own or longest
+    is_one_of_many = len(page.tags["h1"]) > 2  # and so the name of a section
+    if len(longest) >= _SHORTEST_TITLE or (longest and is_one_of_many):
+        return longest
+    return heading or own or longest
+
+
+def _heading(page: Index) -> str:
+    if (heading := page.first("h1")) is None:
+        return ""
+    text = heading.text()
+    for button in (child for child in heading.iter() if child.tag == "button"):
+        text = text.replace(button.text(), "") or text
+    return _clean(text, MAX_TITLE_CHARS).rstrip(" ¶#")
 
 
 def _without_site(title: str, site: str) -> str:

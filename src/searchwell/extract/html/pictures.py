@@ -17,7 +17,8 @@ _SIGNS = {
     NO: word_set("cross times xmark x close no false unchecked unavailable cancel ban not"),
     YES: word_set("check checked checkmark tick yes true done"),
 }
-_FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|svg|avif)\b|^\S*[_/]\S*$|^(?:\w+-){2,}\w+$", re.I)
+_PICTURE_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|svg|avif)\b", re.I)
+_FILE_NAME = re.compile(rf"{_PICTURE_FILE.pattern}|^[^\s_]*+_\S*+$|^(?:\w++-){{2,}}\w++$", re.I)
 _ORNAMENT = re.compile(r"logo|avatar|\bicon|thumbnail|placeholder|badge|^screen ?shot \d", re.I)
 _INFORMS = re.compile(r"\d|chart|diagram|graph\b|\bmap\b|\bplot|\btable|figure", re.I)
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # scripts with no spaces between words
@@ -61,7 +62,9 @@ def description(picture: LexborNode) -> str:
     is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
     is_named = _ORNAMENT.search(classes(picture)) or (len(text) < 50 and _ORNAMENT.search(text))
     is_unspoken = attrs.sget("role") == "presentation" or attrs.sget("aria-hidden") == "true"
-    return "" if is_small or is_named or is_unspoken else text
+    links = (node.attrs.sget("href") for node in ancestors(picture, 4) if node.tag == "a")
+    is_teaser = any(link and not _PICTURE_FILE.search(link[-200:]) for link in links)
+    return "" if is_small or is_named or is_unspoken or is_teaser else text
 
 
 def sign(icon: LexborNode) -> str:

@@ -1,5 +1,6 @@
 """The headings and terms that each block stands under, and the fragment that leads to it."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from searchwell.extract.html.blocks import Layout
@@ -83,7 +84,7 @@ class Sections:
             links = (link for _, link, _ in layout.runs[block] if link is not None)
             wanted = [link.attrs.sget("href").removeprefix("#") for link in links]
             wanted.append(layout.nodes[box].id or "")
-            wanted += [node.id or "" for node in layout.nodes[box].css("[id]")[:1]]
+            wanted += [node.id or "" for node in islice(layout.nodes[box].iter(), 3)]
             while box and layout.starts[box := layout.parents[box]] == block:
                 wanted.append(layout.nodes[box].id or "")
             return next((name for name in wanted if name in names), names[0])

@@ -1,5 +1,6 @@
 """Tells tables of data from tables that lay out a page, and lines up their cells."""
 
+from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,42 +22,55 @@ def data_tables(layout: Layout) -> dict[int, list[Row]]:
         return {}
     rows: dict[int, dict[int, list[int]]] = {}  # the cell boxes of each row box of each table box
     table_of, row_of = [0], [0]
-    unfit, rich = set(), set()
+    holds: dict[int, set[str]] = defaultdict(set)
     for box in range(1, len(layout.tags)):
         tag, parent = layout.tags[box], layout.parents[box]
         table = table_of[parent]
         table_of.append(box if tag == "table" else table)
         row_of.append(box if tag == "tr" else row_of[parent])
-        if tag == "table":
-            unfit.add(table)
-        elif tag == "tr" and table:
+        if not table:
+            continue
+        if tag == "tr":
             rows.setdefault(table, {})[box] = []
-        elif tag in CELLS and table:
+        elif tag in CELLS:
             rows.setdefault(table, {}).setdefault(row_of[parent], []).append(box)
         elif tag == "pre" and "\n" in layout.runs[layout.starts[box]][0][0].strip():
-            unfit.add(table)  # a cell is one line, and would run its lines together
-        elif tag == "pre" or tag in HEADINGS:
-            rich.add(table)
-    found = {}
-    for table, by_row in rows.items():
+            while table and "listing" not in holds[table]:
+                holds[table].add("listing")
+                table = table_of[layout.parents[table]]
+        elif tag in ("table", "pre") or tag in HEADINGS:
+            holds[table].add("table" if tag == "table" else "block")
+    found, covered = {}, 0
+    for table, by_row in sorted(rows.items()):
         cells = list(by_row.values())
-        is_data = table not in unfit and _holds_data(layout, table, cells, rich=table in rich)
+        is_data = layout.starts[table] >= covered and _is_data(layout, table, cells, holds[table])
         if is_data and (aligned := _aligned(layout, cells)):
-            found[aligned[0].blocks.start] = aligned
+            found[aligned[0].blocks.start], covered = aligned, aligned[-1].blocks.stop
     return found
 
 
-def _holds_data(layout: Layout, table: int, rows: list[list[int]], *, rich: bool) -> bool:
-    wide_rows = sum(len(row) > 1 for row in rows)
-    if wide_rows <= rich or layout.nodes[table].attrs.sget("role") == "presentation":
+def has_labelled_rows(layout: Layout, rows: list[Row]) -> bool:
+    """Whether its names run down the side and not along the top, as in a box of facts."""
+    tags = layout.tags
+    wide = [row.cells for row in rows if len(row.cells) > 1][:2]
+    return len(wide) == 2 and all((tags[a], tags[b]) == ("th", "td") for a, b, *_ in wide)
+
+
+def _is_data(layout: Layout, table: int, rows: list[list[int]], holds: set[str]) -> bool:
+    wide = [row for row in rows if len(row) > 1]
+    # A cell is one line, and would run a listing's lines together.
+    if len(wide) <= bool(holds) or "listing" in holds:
         return False
     cells = [cell for row in rows for cell in row]
-    if any(layout.ends[a] != layout.starts[b] for a, b in pairwise(cells)):
-        return False  # it has text outside its cells, as one made of roles can
-    if any(layout.tags[cell] == "th" for cell in cells):
+    # One that is made of roles can have text outside its cells.
+    has_gaps = any(layout.ends[a] != layout.starts[b] for a, b in pairwise(cells))
+    if has_gaps or layout.nodes[table].attrs.sget("role") == "presentation":
+        return False
+    has_names = any(layout.tags[cell] == "th" for cell in cells)
+    if has_names and "table" not in holds:
         return True
-    longest = max(sum(map(len, layout.texts[layout.starts[c] : layout.ends[c]])) for c in cells)
-    return not rich and longest < _LONG_CELL
+    lengths = (sum(map(len, layout.texts[layout.starts[c] : layout.ends[c]])) for c in cells)
+    return (has_names or not holds) and all(length < _LONG_CELL for length in lengths)
 
 
 def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 
 from searchwell.document import Anchor, Block, BlockKind, Document, Mark
 from searchwell.extract import writing
@@ -12,7 +13,7 @@ from searchwell.extract.html.links import Addresses
 from searchwell.extract.html.lists import Nesting, Place, indent
 from searchwell.extract.html.pictures import cell_label
 from searchwell.extract.html.sections import Sections
-from searchwell.extract.html.tables import Row
+from searchwell.extract.html.tables import Row, has_labelled_rows
 from searchwell.extract.html.verbatim import info
 from searchwell.text import one_line, scrub
 
@@ -78,6 +79,8 @@ class Writer:
     def write_table(self, rows: list[Row]) -> None:
         width, last = max(len(row.cells) for row in rows), rows[-1].blocks.stop - 1
         cells: dict[int, list[Piece]] = {0: []}
+        uses = Counter([box for row in rows for box in row.cells])
+        rule = f"\n|{' --- |' * width}"
         kind: BlockKind = "header"
         for row in rows:
             block = min(row.blocks.start, last)
@@ -85,17 +88,20 @@ class Writer:
                 if title := self._cell(row.cells[0], in_header=True):
                     self._add("paragraph", block, _TOP, title, *self._sections.at(block))
                 continue
+            if kind == "header" and has_labelled_rows(self._layout, rows):
+                blank: list[Piece] = [(f"|{'  |' * width}{rule}", None)]
+                self._add("header", block, _TOP, blank, *self._sections.at(block))
+                kind = "row"
             pieces: list[Piece] = [("|", None)]
             for box in (*row.cells, *[0] * (width - len(row.cells))):
                 if (cell := cells.get(box)) is None:
                     cell = self._cell(box, in_header=kind == "header")
-                    words = sum([len(text) for text, mark in cell if mark is None])
-                    cells[box] = cell if words <= MAX_REPEATED_CHARS else []
+                    cells[box] = _repeated(cell) if uses[box] > 1 else []
                 pieces += (_SPACE, *cell, (" |", None))
             if not (row.blocks or any(mark is None and text.strip(" |") for text, mark in pieces)):
                 continue  # a spacer
             if kind == "header":
-                pieces.append((f"\n|{' --- |' * width}", None))
+                pieces.append((rule, None))
             self._add(kind, block, _TOP, pieces, *self._sections.at(block))
             kind = "row"
 
@@ -201,6 +207,12 @@ class Writer:
             and layout.parents[self._nest[0]] == layout.parents[place.nest[0]]
         )
         return lead, "\n" if starts_item and follows_item else "\n\n", starts_item
+
+
+def _repeated(cell: list[Piece]) -> list[Piece]:
+    """What a merged cell says in the other places that it covers."""
+    words = "".join([text for text, mark in cell if mark is None or text == ESCAPE[0]])
+    return [(words, None)] if len(words) <= MAX_REPEATED_CHARS else []
 
 
 def _without_pipes(piece: Piece) -> list[Piece]:

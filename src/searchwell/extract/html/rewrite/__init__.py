@@ -2,12 +2,13 @@
 
 from searchwell.extract.html.hidden import drop_hidden
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.rewrite import addresses, code, looks, maths, notes, roles, tabs
+from searchwell.extract.html.rewrite import addresses, code, fonts, looks, maths, notes, roles, tabs
 
 _STEPS = (
     maths.unwrap_formulas,  # first, since renderers hide the source of what they draw
     drop_hidden,
     addresses.decode,
+    fonts.decode,
     code.gather_listings,
     tabs.label_panels,
     roles.make_tables_and_headings,

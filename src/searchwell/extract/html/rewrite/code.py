@@ -1,11 +1,13 @@
 """Code listings that are not a `<pre>`: rows of a table, an editor's lines, or styled text."""
 
 import re
+from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.nodes import ancestors, classes, rename, set_text, siblings
+from searchwell.extract.html.parse import MAX_DEPTH
 from searchwell.extract.html.verbatim import listing
 
 # The class of an element that holds one line, as hosts of code and editors name it.
@@ -25,7 +27,10 @@ def gather_listings(page: Index) -> None:
     )
     lines = set(page.of_class(names))
     holders = {holder for line in lines if (holder := _holder(line)) is not None}
+    outer: set[LexborNode] = set()
     for holder in holders:
+        outer.update(takewhile(lambda node: node not in outer, ancestors(holder, MAX_DEPTH)))
+    for holder in holders - outer:
         own = [node for node in holder.traverse() if node in lines]
         # What else it holds is line numbers, or the lines are not all that it is for.
         if len(own) > 1 and _letters(holder) == sum(map(_letters, own)):

@@ -1,6 +1,7 @@
 """Puts each tab's label at the top of its panel, since all the panels are shown in turn."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from selectolax.lexbor import LexborNode
 
@@ -20,8 +21,8 @@ def label_panels(page: Index) -> None:
     strips = dict.fromkeys([*page.roles["tablist"], *page.of_class(_STRIPS), *holders])
     if not strips:
         return
-    by_id = {node.id: node for node in page.tree.css("[id]")}
-    by_label = {panel.attrs.sget("aria-labelledby"): panel for panel in page.roles["tabpanel"]}
+    by_id = _unique((node.id or "", node) for node in page.tree.css("[id]"))
+    by_label = _unique((n.attrs.sget("aria-labelledby"), n) for n in page.roles["tabpanel"])
     done: set[LexborNode] = set()
     for strip in list(strips)[:MAX_STRIPS]:
         tabs = _tabs(strip)
@@ -40,6 +41,14 @@ def label_panels(page: Index) -> None:
                 first = panel if panel.tag == "pre" else panel.first_child
                 first.insert_before(label, move=True)
                 remove(tab)
+
+
+def _unique(named: Iterable[tuple[str, LexborNode]]) -> dict[str, LexborNode | None]:
+    """Sets of tabs often repeat each other's ids, which then name no panel."""
+    nodes: dict[str, LexborNode | None] = {}
+    for name, node in named:
+        nodes[name] = None if name in nodes else node
+    return nodes
 
 
 def _tabs(strip: LexborNode) -> list[LexborNode]:
@@ -61,7 +70,7 @@ def _is_chosen(tab: LexborNode) -> bool:
     return tab.attrs.sget("aria-selected") == "true" or "active" in classes(tab)
 
 
-def _named(tab: LexborNode, by_id: dict[str | None, LexborNode]) -> LexborNode | None:
+def _named(tab: LexborNode, by_id: dict[str, LexborNode | None]) -> LexborNode | None:
     for node in (tab, *children(tab)[:1]):
         for name in _REFERENCES:
             target = node.attrs.sget(name).removeprefix("#")

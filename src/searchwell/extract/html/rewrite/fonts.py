@@ -1,0 +1,21 @@
+"""Letters that a font of symbols shows as other signs, as in a page saved from Word."""
+
+import re
+
+from searchwell.extract.html.index import Index
+from searchwell.extract.office.characters import in_font
+
+_FAMILY = re.compile(r"""(?<![\w-])font-family: *["']?((?:symbol|wingdings)[^"';,]*)""", re.I)
+
+
+def decode(page: Index) -> None:
+    fonts = [(node, node.attrs.sget("face")) for node in page.tags["font"]]
+    for style, nodes in page.styled.items():
+        if "font-family" in style and (match := _FAMILY.search(style)):
+            fonts += [(node, match[1].strip()) for node in nodes]
+    for node, font in fonts:
+        for part in list(node.iter(include_text=True)):
+            text = part.text_content or ""
+            # Word writes the true character where it can, and that needs no decoding.
+            if text.strip() and (text.isascii() or ord(text.strip()[0]) >> 8 == 0xF0):
+                part.replace_with(in_font(" ".join(re.split(r"\s+", text)), font))
