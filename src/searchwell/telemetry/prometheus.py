@@ -72,6 +72,10 @@ class Metrics(Sink):
         # A series that starts at zero lets `rate` see its first event.
         for kind in get_args(Kind):
             self._by_type.labels(kind)
+        for rule in ("token", "rate_limit", "busy"):
+            self._refusals.labels(rule)
+        for reason in ("busy", "miss"):
+            self._fallbacks.labels(reason)
         self._begin_domain(_OVERFLOW)
         for name, text, read in (
             ("active_sessions", "Open MCP sessions.", sessions),
