@@ -130,7 +130,7 @@ def _reporting(settings: Settings) -> Iterator[tuple[str, Check]]:
         yield "Audit trail", audit
     if settings.nats_url:
         yield "NATS", nats
-    if settings.otel_exporter_otlp_endpoint:
+    if settings.otlp_endpoints:
         yield "OTLP collector", collector
 
 

@@ -55,6 +55,12 @@ class Observing(Group):
     otel_exporter_otlp_endpoint: HttpUrl | None = setting(
         None, "An OTLP/HTTP collector for traces and metrics, such as `http://localhost:4318`."
     )
+    otel_exporter_otlp_traces_endpoint: HttpUrl | None = setting(
+        None, "The whole URL for traces, in its place."
+    )
+    otel_exporter_otlp_metrics_endpoint: HttpUrl | None = setting(
+        None, "The whole URL for metrics, in its place."
+    )
     otel_exporter_otlp_headers: Annotated[SecretStr, AfterValidator(_headers)] | None = setting(
         None, "Headers for the collector, as `name=value` pairs separated by commas."
     )
@@ -68,6 +74,16 @@ class Observing(Group):
     nats_subject_prefix: Annotated[str, AfterValidator(_subject)] = setting(
         "searxng", "The start of every event's subject."
     )
+
+    @property
+    def otlp_endpoints(self) -> dict[str, str]:
+        """By signal, for those that have somewhere to go."""
+        base = self.otel_exporter_otlp_endpoint
+        own = {
+            "traces": self.otel_exporter_otlp_traces_endpoint,
+            "metrics": self.otel_exporter_otlp_metrics_endpoint,
+        }
+        return {signal: url or f"{base}/v1/{signal}" for signal, url in own.items() if url or base}
 
     @property
     def otlp_headers(self) -> dict[str, str]:

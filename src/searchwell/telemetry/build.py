@@ -23,7 +23,7 @@ async def build_telemetry(
         stack.push_async_callback(auditor.aclose)
     elif settings.audit_replies_dir:
         raise BadSetting("AUDIT_REPLIES_DIR needs AUDIT_LOG_FILE, which says whose each reply is.")
-    if settings.otel_exporter_otlp_endpoint:
+    if settings.otlp_endpoints:
         with _extra("OTEL_EXPORTER_OTLP_ENDPOINT"):
             from searchwell.telemetry.otel import OtelSink
 

@@ -19,6 +19,7 @@ from searchwell.errors import ServiceDown
 from searchwell.settings import Settings
 from searchwell.telemetry import names
 from searchwell.telemetry.observe import Event, Sink
+from searchwell.telemetry.otlp import exporter_options
 from searchwell.text import scrub
 from searchwell.urls import mask_credentials
 
@@ -33,10 +34,14 @@ class OtelSink(Sink):
         resource = Resource.create({"service.name": name, "service.version": __version__})
         # Neither provider is made global, so no library's unredacted spans are sent.
         self._traces = TracerProvider(resource=resource, shutdown_on_exit=False)
-        spans = OTLPSpanExporter(**_target(settings, "traces"))
-        self._traces.add_span_processor(BatchSpanProcessor(spans))
-        reader = PeriodicExportingMetricReader(OTLPMetricExporter(**_target(settings, "metrics")))
-        self._metrics = MeterProvider([reader], resource, shutdown_on_exit=False)
+        if "traces" in settings.otlp_endpoints:
+            spans = OTLPSpanExporter(**exporter_options(settings, "traces"))
+            self._traces.add_span_processor(BatchSpanProcessor(spans))
+        readers = []
+        if "metrics" in settings.otlp_endpoints:
+            metrics = OTLPMetricExporter(**exporter_options(settings, "metrics"))
+            readers.append(PeriodicExportingMetricReader(metrics))
+        self._metrics = MeterProvider(readers, resource, shutdown_on_exit=False)
         self._tracer = self._traces.get_tracer("searchwell")
         meter = self._metrics.get_meter("searchwell")
         self._searches, self._fetches, self._lookups, self._errors = (
@@ -105,23 +110,20 @@ class OtelSink(Sink):
 
 
 async def check_collector(settings: Settings) -> str:
-    """Sends an export that holds no span."""
-    exporter = OTLPSpanExporter(**_target(settings, "traces"), timeout=_FLUSH_SECONDS)
+    """Sends an empty export, which is the same bytes for either signal."""
+    signal, url = next(iter(settings.otlp_endpoints.items()))
+    exporter = OTLPSpanExporter(**exporter_options(settings, signal), timeout=_FLUSH_SECONDS)
     result = await asyncio.to_thread(exporter.export, [])
     exporter.shutdown()  # type: ignore[no-untyped-call]
-    address = mask_credentials(str(settings.otel_exporter_otlp_endpoint))
+    address = mask_credentials(url)
     if result is not SpanExportResult.SUCCESS:
         raise ServiceDown(
             f"The collector at {address} did not accept an export. Check that "
             "OTEL_EXPORTER_OTLP_ENDPOINT is its OTLP/HTTP port (usually 4318, not gRPC's 4317), "
-            "and that OTEL_EXPORTER_OTLP_HEADERS has what it asks for."
+            "that OTEL_EXPORTER_OTLP_HEADERS has what it asks for, and that the system or "
+            "SSL_CERT_FILE trusts its certificate."
         )
     return f"{address} accepts OTLP"
-
-
-def _target(settings: Settings, signal: str) -> dict[str, Any]:
-    endpoint = f"{settings.otel_exporter_otlp_endpoint}/v1/{signal}"
-    return {"endpoint": endpoint, "headers": settings.otlp_headers}
 
 
 def _attributes(event: Event) -> dict[str, Any]:
