@@ -23,7 +23,7 @@ def chat(content, **more):
 
 def borne_out(facts, text):
     document = markdown(text, "The old mill")
-    return supported(facts, document, [whole(document)])
+    return [fact.text for fact in supported(facts, document, [whole(document)]) if fact]
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ async def test_citations_are_checked(connect, ollama, site):
     assert f'source="{ollama.url}"' in signed
     assert unfenced(signed).startswith(
         f"## Summary\n\n900 kg.\n\n## Sources\n\n  - The old mill\n    URL: {site.url}/mill\n"
-        f"     - {facts[0]}\n\n"
+        f"     - {facts[0]}\n       {site.url}/mill#:~:text=The%20millstone\n\n"
         "[dropped 1 citation of a source that was not read and 1 unsupported fact"
     )
     (request,) = ollama.requests
@@ -75,9 +75,17 @@ def test_a_fact_needs_its_words_and_numbers_in_the_page(fact, kept):
     assert bool(borne_out([fact], PAGE)) is kept
 
 
+def test_only_a_quotation_stands_as_the_model_wrote_it():
+    text = "Ann paid Bob 40 pounds. On Sundays the old mill is not open to visitors from abroad."
+    facts = ["ann paid  Bob", "Bob paid Ann 40 pounds", "open to visitors"]
+    paid, shut = text.replace(". ", ".|").split("|")
+    assert borne_out(facts, text) == ["ann paid Bob", paid, shut]
+
+
 def test_a_number_may_be_spelled_out_on_either_side():
     facts = ["The old mill has 4 sails", "The old mill has two millstones"]
-    assert borne_out(facts, "It has four sails and 2 millstones.") == facts
+    said = "It has four sails and 2 millstones."
+    assert borne_out(facts, said) == [said, said]
 
 
 @pytest.mark.parametrize(

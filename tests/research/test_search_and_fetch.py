@@ -45,7 +45,7 @@ async def test_a_slow_result_gets_the_next_started_beside_it(agent, site, monkey
     monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 0.5)
     release = threading.Event()
     site["/1"] = lambda _: release.wait(60) and "late"
-    text = await agent.call("search_and_fetch", query="x")
+    text = await agent.call("search_and_fetch", query="x", fetch_count=1)
     release.set()
     assert len(read(text)) == 1
     assert "--- Could not fetch result 1: The site is too slow. ---" in text
@@ -54,9 +54,37 @@ async def test_a_slow_result_gets_the_next_started_beside_it(agent, site, monkey
 async def test_a_long_page_is_shown_as_its_best_passages(agent, site):
     site["/1"] = Response(LONG, type="text/plain")
     text = await agent.call("search_and_fetch", query="millstone weight", max_chars=600)
-    page = text.partition("--- Full content: Result 1 ---\n")[2].rpartition("\n\n[best passages")[0]
+    page = text.partition("--- Best passages: Result 1 ---\n")[2].rpartition("\n\n[best passages")[
+        0
+    ]
     assert ANSWER in page
     assert len(page) <= 600
+
+
+async def test_three_pages_compete_for_one_budget(agent, site):
+    site["/1"] = site["/2"] = Response(LONG.replace(ANSWER, ""), type="text/plain")
+    site["/3"] = Response(LONG, type="text/plain")
+    text = await agent.call("search_and_fetch", query="millstone weight", max_chars=150)
+    assert ANSWER in text.partition("--- Best passages: Result 3 ---")[2]
+    assert "result 2 was read too, and had no better passage" in text
+    assert not site.seen("/4")
+
+
+async def test_once_a_page_is_read_the_others_are_not_waited_for_long(agent, site, monkeypatch):
+    monkeypatch.setattr(gathering, "PATIENCE_SECONDS", 0.5)
+    release = threading.Event()
+    for n in (1, 3, 4, 5):
+        site[f"/{n}"] = lambda _: release.wait(60) and "late"
+    text = await agent.call("search_and_fetch", query="x")
+    release.set()
+    assert read(text) == ["2"] and "result 1: The site is too slow" in text
+
+
+async def test_searxng_mcps_profile_reads_one_page_under_its_own_heading(connect, site):
+    site["/1"] = Response(LONG, type="text/plain")
+    async with connect(MCP_PROFILE="searxng-mcp") as agent:
+        text = await agent.call("search_and_fetch", query="millstone weight")
+    assert "--- Full content: Result 1 ---\n[start_index" in text and not site.seen("/2")
 
 
 async def test_a_passage_offset_is_a_start_index(agent, site):

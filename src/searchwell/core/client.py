@@ -19,6 +19,7 @@ from searchwell.core.arguments import (
     Language,
     Lower,
     MoreQueries,
+    Offset,
     PageOrAddress,
     Period,
     Words,
@@ -31,7 +32,9 @@ from searchwell.document import Document
 from searchwell.errors import SearchwellError
 from searchwell.models import Findings, Query, SearchRequest
 from searchwell.net.dialer import Resolver, system_resolver
-from searchwell.rank.passages import Passage
+from searchwell.rank import finding
+from searchwell.rank.finding import Matches
+from searchwell.rank.passages import Passages
 from searchwell.research.researcher import Research
 from searchwell.settings import Settings, load
 from searchwell.whole import whole
@@ -123,19 +126,24 @@ class Searchwell:
     @guarded("fetch")
     async def passages(
         self, url: PageOrAddress, question: Words, *, max_chars: Chars = 8000
-    ) -> list[Passage]:
+    ) -> Passages:
         """The parts of a page that best answer a question. It may be a page already read."""
-        page = url if isinstance(url, Document) else await self._parts.reader.read(url)
-        if page is url:
-            current_call().pages[page.url] = page
-        return await self._parts.ranker.passages(question, page, max_chars)
+        return await self._parts.ranker.passages(question, await self._page(url), max_chars)
+
+    @guarded("fetch")
+    async def find(
+        self, url: PageOrAddress, find: Words, *, start_index: Offset = 0, max_chars: Chars = 8000
+    ) -> Matches:
+        """Whether a page has these exact words: `found`, `count`, and `places` or `nearest`."""
+        page = await self._page(url)
+        return await scheduler.compute(finding.find, page, find, max_chars, start_index)
 
     @guarded("search", seconds=lambda settings, asked: asked.summarize and settings.summary_seconds)
     async def research(
         self,
         query: Words,
         *,
-        fetch_count: Annotated[int, up_to(5, default=3)] = 3,
+        fetch_count: Annotated[int, up_to(5, default=3)] | None = None,
         max_chars: Chars = 8000,
         page_chars: Annotated[int, up_to(MAX_READ_CHARS, default=0)] = 0,
         summarize: bool = True,
@@ -143,9 +151,10 @@ class Searchwell:
     ) -> Research:
         """Search, and read the best results: `results`, `passages` and, with a model, `summary`.
 
-        The pages share `max_chars`, unless `page_chars` gives each a budget of its own.
+        Up to three pages compete for `max_chars`. With a `fetch_count` they share it, and
+        `page_chars` gives each a budget of its own.
         """
-        request = _request(query, max(5, fetch_count + _SPARE_RESULTS), filters)
+        request = _request(query, max(5, (fetch_count or 0) + _SPARE_RESULTS), filters)
         return await self._parts.researcher.research(
             request,
             wanted=fetch_count,
@@ -193,6 +202,12 @@ class Searchwell:
             if index and parts.runtime.library:  # a first indexing could outlast a call's deadline
                 await parts.runtime.library.refresh()
             self._built, self._stack = parts, stack.pop_all()
+
+    async def _page(self, url: str | Document) -> Document:
+        if not isinstance(url, Document):
+            return await self._parts.reader.read(url)
+        current_call().pages[url.url] = url
+        return url
 
     @property
     def _parts(self) -> Parts:

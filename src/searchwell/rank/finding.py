@@ -17,7 +17,7 @@ from searchwell.rank.passages import BETWEEN, Passage, render
 from searchwell.rank.wording import BLANK, Span
 
 _TOKEN = re.compile(
-    rf"""(?P<prefix>^[ >]*+\#*+(?<=[>\#])(?=\s))   # of a quote or a heading
+    rf"""(?P<prefix>^[ >]*+\#++(?=\s)|^(?:\ *>)++)   # of a quote or a heading
        | (?P<number>(?:(?<![\w%)\0-])[-−–])?(?:(?<![\w.\0])\.)?\d++(?:[.,]\d++)*+)
        | [{words.UNSPACED_LETTERS}]
        | [^\W\d_{words.UNSPACED_LETTERS}]++(?:['’]t\b)?  # so that "can" is not found in "can't"
@@ -32,14 +32,11 @@ _COMPARED_WORDS = 300
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    count: int
+    found: bool
+    count: int = 0
     places: tuple[Passage, ...] = ()  # each in its context, as many as fit
     nearest: Passage | None = None  # when there is none
     more_at: int | None = None  # the offset of the first place that did not fit
-
-    @property
-    def found(self) -> bool:
-        return self.count > 0
 
     def __bool__(self) -> bool:
         return self.found
@@ -94,9 +91,11 @@ def find(document: Document, quotation: str, max_chars: int, start: int = 0) -> 
         if found:
             return _shown(found, max_chars, start)
     if any(Text(document.title).find(wanted)):
-        return Matches(1, (Passage(document.url, 0, 0, document.title, document.url, "Title"),))
+        return Matches(
+            True, 1, (Passage(document.url, 0, 0, document.title, document.url, "Title"),)
+        )
     return Matches(
-        0, nearest=_nearest(chunked(document, min(max_chars, _NEAREST_CHARS)), quotation)
+        False, nearest=_nearest(chunked(document, min(max_chars, _NEAREST_CHARS)), quotation)
     )
 
 
@@ -114,10 +113,10 @@ def _shown(found: list[tuple[Chunked, Span]], max_chars: int, start: int) -> Mat
             continue
         place = page.passage(page.chunks[first], page.chunks[last], at=begins)
         if (room := room - len(BETWEEN) - len(render([place]))) < 0 and places:
-            return Matches(len(found), tuple(places), more_at=None if page.aside else begins)
+            return Matches(True, len(found), tuple(places), more_at=None if page.aside else begins)
         places.append(place)
         done[page] = last
-    return Matches(len(found), tuple(places))
+    return Matches(True, len(found), tuple(places))
 
 
 def _nearest(pages: list[Chunked], quotation: str) -> Passage | None:

@@ -11,7 +11,6 @@ from searchwell.errors import Busy, Unavailable
 from searchwell.models import Result
 from searchwell.rank import blend, bm25
 from searchwell.rank.builtin import BuiltinReranker
-from searchwell.rank.finding import Matches, find
 from searchwell.rank.jobs import Job
 from searchwell.rank.language import is_english
 from searchwell.rank.passages import Passages
@@ -123,9 +122,6 @@ class Ranker:
         rerankers = [r for r in self._rerankers if not (foreign and r is self._remote)]
         logits = await self._scores(rerankers, question, shortlist.texts, job="passages")
         return await compute(shortlist.best, logits)
-
-    async def find(self, document: Document, quotation: str, max_chars: int, start: int) -> Matches:
-        return await compute(find, document, quotation, max_chars, start)
 
     async def _scores(
         self, rerankers: Sequence[Reranker], query: str, texts: Sequence[str], *, job: Job

@@ -27,8 +27,8 @@ Span = tuple[int, int]
 class Sentence(NamedTuple):
     """Or a heading, a table row or a line of code."""
 
+    block: Block
     start: int
-    end: int
     text: str
 
 
@@ -115,13 +115,11 @@ def sentences(document: Document, blocks: Iterable[Block], longest: int) -> Iter
     text = blanked(document)
     for block in blocks:
         if block.kind == "heading":
-            yield Sentence(block.start, block.end, block.path[-1])
+            yield Sentence(block, block.start, block.path[-1])
         elif block.kind != "page":
-            if block.kind in ("code", "header"):
-                block = Block(block.kind, *content(text, block))
-            for start, end in spans(text, block, longest):
+            for start, end in spans(text, Block(block.kind, *content(text, block)), longest):
                 if said := " ".join(bare(text[start:end]).split()):
-                    yield Sentence(start, end, said)
+                    yield Sentence(block, start, said)
 
 
 def length(blanked_text: str, start: int, end: int) -> int:

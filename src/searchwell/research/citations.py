@@ -1,18 +1,22 @@
 """Checks a model's citations against what it was given.
 
-The test is lexical. It catches invented sources, numbers and subjects; it does not prove that a
-fact follows from its page.
+A fact is kept as it stands only if `find` finds it. For a paraphrase, the page's own words are
+given instead. That test is lexical: it catches invented sources, numbers and subjects.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from searchwell import urls
 from searchwell.document import Document
 from searchwell.rank import wording, words
+from searchwell.rank.finding import Text
 from searchwell.rank.passages import Passage
+from searchwell.rank.places import Places
 from searchwell.text import one_line
+from searchwell.whole import whole
 
 _NEARBY_SENTENCES = 3
 _ENOUGH = 0.7  # of a fact's words; the rest is room for paraphrase
@@ -32,6 +36,12 @@ class Citation:
     url: str
     title: str
     key_facts: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()  # to the place of each fact
+
+
+class Fact(NamedTuple):
+    text: str
+    link: str
 
 
 def same_page(cited: str, url: str) -> bool:
@@ -39,40 +49,82 @@ def same_page(cited: str, url: str) -> bool:
     return one.page_key == other.page_key if one and other else cited.strip() == url
 
 
-def supported(facts: Sequence[str], document: Document, passages: Sequence[Passage]) -> list[str]:
-    """The facts whose numbers, and most of whose words, stand close together in the passages."""
-    blocks = [block for p in passages for block in wording.blocks_in(document, p.start, p.end)]
-    title, said = document.title, wording.sentences(document, blocks, _SENTENCE_CHARS)
-    sentences = [_CONTRACTED.sub(" not", sentence.text) for sentence in said]
-    in_title, by_sentence = _words(title), [_words(sentence) for sentence in sentences]
+def supported(
+    facts: Sequence[str], document: Document, passages: Sequence[Passage]
+) -> list[Fact | None]:
+    """Each fact as the passages bear it out, if they do."""
+    shown = [_Shown(whole(document) if p.aside else document, p) for p in passages if facts]
 
-    def holds(fact: str) -> bool:
-        if not (claimed := _words(fact)):
-            return False
-        numbers, denied = _numbers(fact), _denied(fact)
-        for sentence, its_words in zip(sentences, by_sentence, strict=True):
-            # The same words and a "not" say the opposite.
-            restated = claimed <= its_words and len(its_words - claimed) <= 2
-            if restated and not _NEGATION.search(fact) and _NEGATION.search(sentence):
-                return False
-        for first in range(len(sentences)):
-            near = slice(first, first + _NEARBY_SENTENCES)
-            shared = claimed & in_title.union(*by_sentence[near])
-            stretch = " ".join([title, *sentences[near]])
-            if (
-                len(shared) >= _ENOUGH * len(claimed)
-                and numbers <= _numbers(stretch)
-                and (not denied or denied & _denied(stretch))
-            ):
-                return True
-        return False
+    def checked(fact: str) -> Fact | None:
+        if any(each.contradicts(fact) for each in shown):
+            return None
+        quoted = (found for each in shown for found in each.quotes(fact))
+        restated = (found for each in shown for found in each.paraphrases(fact))
+        return next(quoted, None) or next(restated, None)
 
-    return [one_line(fact) for fact in facts if holds(_CONTRACTED.sub(" not", fact))]
+    return list(map(checked, facts))
+
+
+class _Shown:
+    """A passage that the model was given, as sentences."""
+
+    def __init__(self, document: Document, passage: Passage) -> None:
+        blocks = wording.blocks_in(document, passage.start, passage.end)
+        self._title, self._places = document.title, Places(document)
+        self._sentences = list(wording.sentences(document, blocks, _SENTENCE_CHARS))
+        self._words = [_words(sentence.text) for sentence in self._sentences]
+        self._joined = "\n".join(sentence.text for sentence in self._sentences)
+        self._text = Text(self._joined)
+
+    def contradicts(self, fact: str) -> bool:
+        """The same words and a "not" say the opposite."""
+        claimed = _words(fact)
+        return not _negates(fact) and any(
+            claimed <= said and len(said - claimed) <= 2 and _negates(sentence.text)
+            for sentence, said in zip(self._sentences, self._words, strict=True)
+        )
+
+    def quotes(self, fact: str) -> Iterator[Fact]:
+        for start, end in self._text.find(Text(fact)):
+            first, last = (self._joined.count("\n", 0, at) for at in (start, end))
+            around = self._fact(first, last + 1)
+            clipped = _negates(around.text) and not _negates(fact)
+            yield around if clipped else around._replace(text=one_line(fact))
+
+    def paraphrases(self, fact: str) -> Iterator[Fact]:
+        """The fewest sentences that have its numbers and most of its words."""
+        claimed, numbers, denied = _words(fact), _numbers(fact), _denied(fact)
+        for size in range(1, _NEARBY_SENTENCES + 1) if claimed else ():
+            for first, sentence in enumerate(self._sentences):
+                near = slice(first, first + size)
+                if claimed.isdisjoint(self._words[first]):
+                    continue
+                said = (each.text for each in self._sentences[near])
+                stretch = " ".join([self._title, *sentence.block.path, *said])
+                if (
+                    len(claimed & _words(stretch)) >= _ENOUGH * len(claimed)
+                    and numbers <= _numbers(stretch)
+                    and (not denied or denied & _denied(stretch))
+                ):
+                    yield self._fact(first, first + size)
+
+    def _fact(self, first: int, end: int) -> Fact:
+        sentences = self._sentences[first:end]
+        link = self._places.link(sentences[0].block, sentences[0].start)
+        return Fact(" ".join(sentence.text for sentence in sentences), link)
+
+
+def _negates(text: str) -> bool:
+    return bool(_NEGATION.search(_CONTRACTED.sub(" not", text)))
 
 
 def _words(text: str) -> set[str]:
     """Cut to six letters, which forgives the endings of most languages."""
-    said = (word for word in words.spaced(text).split() if not words.is_filler(word))
+    said = (
+        word
+        for word in words.spaced(_CONTRACTED.sub(" not", text)).split()
+        if not words.is_filler(word)
+    )
     terms = (words.stem(piece) for word in said for piece in words.pieces(word))
     return {term[:6] if term.isalpha() else term for term in terms}
 
@@ -83,4 +135,4 @@ def _numbers(text: str) -> set[str]:
 
 def _denied(text: str) -> set[str]:
     """The words that closely follow a "not"."""
-    return _words(" ".join(_NEGATION.findall(text)))
+    return _words(" ".join(_NEGATION.findall(_CONTRACTED.sub(" not", text))))

@@ -1,6 +1,7 @@
 """Reads results side by side, and moves on from those that are dead or slow."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -32,7 +33,10 @@ async def gather(
     *,
     wanted: int,
     seconds: float,
+    one_will_do: bool = False,
 ) -> tuple[list[Page], list[Skipped]]:
+    """With `one_will_do`, the others are waited for only briefly once a page is read."""
+
     async def attempt(number: int, result: Result) -> Page | Skipped:
         try:
             document = await read(result.url)
@@ -65,6 +69,8 @@ async def gather(
                 del running[task]
                 if isinstance(outcome := task.result(), Page):
                     pages.append(outcome)
+                    if one_will_do:
+                        give_up = min(give_up, time.monotonic() + PATIENCE_SECONDS)
                 else:
                     skipped.append(outcome)
     finally:
@@ -73,5 +79,6 @@ async def gather(
     pages = sorted(pages, key=lambda page: page.number)[:wanted]
     # A stand-in that was not needed after all is not worth a line.
     last = pages[-1].number if len(pages) == wanted else len(results)
-    skipped += (if_slow for _, if_slow in running.values())
+    spared = time.monotonic() if one_will_do and pages else math.inf  # it had no time to be slow
+    skipped += (if_slow for slow_at, if_slow in running.values() if slow_at <= spared)
     return pages, sorted((s for s in skipped if s.number <= last), key=lambda s: s.number)

@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, groupby
+from operator import attrgetter
 
 from searchwell.call import current_call, time_left
 from searchwell.errors import Unavailable
@@ -22,6 +23,7 @@ from searchwell.text import fair_shares
 
 log = logging.getLogger(__name__)
 
+POOLED_PAGES = 3
 _BYTES_A_TOKEN = 3  # cautious for English, and about right for Chinese
 _PROMPT_TOKENS = 500  # the instructions, titles and addresses
 _HEARTBEAT_SECONDS = 3
@@ -34,6 +36,7 @@ class Research:
     skipped: tuple[Skipped, ...]
     summary: Summary | None = None
     no_summary_because: str = ""
+    notes: tuple[str, ...] = ()  # on the passages of all the pages together
 
     @property
     def results(self) -> tuple[Result, ...]:
@@ -55,18 +58,23 @@ class Researcher:
         self,
         request: SearchRequest,
         *,
-        wanted: int,
+        wanted: int | None,
         max_chars: int,
         page_chars: int,
         summarize: bool,
     ) -> Research:
+        """With no number `wanted`, a few pages compete for `max_chars`, and do not share it."""
         model = self._model if summarize else None
         async with _reporting_progress() if summarize else nullcontext():
             found, pages, skipped = await self._gather(request, wanted, model is not None)
-            lengths = [len(page.document.text) for page in pages]
-            shares = [page_chars] * len(pages) if page_chars else fair_shares(lengths, max_chars)
-            readings = await self._readings(request, pages, shares)
-            done = Research(found, readings, tuple(skipped))
+            if wanted or page_chars:
+                lengths = [len(page.document.text) for page in pages]
+                shares = [page_chars or share for share in fair_shares(lengths, max_chars)]
+                readings, notes = await self._readings(request, pages, shares), tuple[str, ...]()
+            else:
+                readings, notes = await self._pooled(request, pages, max_chars)
+            done = Research(found, readings, tuple(skipped), notes=notes)
+            pages = [page for page in pages if any(r.number == page.number for r in readings)]
             if not (summarize and pages):
                 return done
             if model is None:
@@ -78,7 +86,7 @@ class Researcher:
                 return replace(done, no_summary_because=error.in_full())
 
     async def _gather(
-        self, request: SearchRequest, wanted: int, for_summary: bool
+        self, request: SearchRequest, wanted: int | None, for_summary: bool
     ) -> tuple[Findings, list[Page], list[Skipped]]:
         found = await self._searcher.search(request)
         read = partial(
@@ -86,28 +94,37 @@ class Researcher:
         )
         # Reading ends early, so that a slow site leaves time for what follows.
         seconds = time_left() * (0.35 if for_summary else 0.8)
-        return found, *await gather(found.results, read, wanted=wanted, seconds=seconds)
+        return found, *await gather(
+            found.results,
+            read,
+            wanted=wanted or POOLED_PAGES,
+            seconds=seconds,
+            one_will_do=not wanted,
+        )
 
     async def _readings(
         self, request: SearchRequest, pages: Sequence[Page], shares: Sequence[int]
     ) -> tuple[Reading, ...]:
         async def reading(page: Page, share: int) -> Reading:
-            document = page.document
-            passages = await self._ranker.passages(request.question, document, share)
-            return Reading(
-                page.number,
-                page.result.url,
-                document.title or page.result.title,
-                render(passages),
-                len(document.text),
-                whole=len(document.text) <= share,
-                notes=document.remarks(),
-                passages=tuple(passages),
-                fetched=document.fetched,
-                cached=document.cached,
-            )
+            passages = await self._ranker.passages(request.question, page.document, share)
+            return _reading(page, passages, passages.notes)
 
         return tuple(await asyncio.gather(*map(reading, pages, shares)))
+
+    async def _pooled(
+        self, request: SearchRequest, pages: Sequence[Page], max_chars: int
+    ) -> tuple[tuple[Reading, ...], tuple[str, ...]]:
+        documents = [page.document for page in pages]
+        best = await self._ranker.pooled(request.question, documents, max_chars)
+        by_page = {url: list(some) for url, some in groupby(best, attrgetter("url"))}
+        readings, notes = [], list(best.notes)
+        for page in pages:
+            if passages := by_page.pop(page.document.url, None):
+                readings.append(_reading(page, passages))
+            else:
+                said = f"result {page.number} was read too, and had no better passage"
+                notes.append("; ".join([said, *page.document.remarks()]))
+        return tuple(readings), tuple(notes)
 
     async def _ask(
         self,
@@ -131,6 +148,22 @@ class Researcher:
         with suppress(PromptTooLong):  # tokens were only estimated
             return await with_share(share)
         return await with_share(share / 2)
+
+
+def _reading(page: Page, passages: Sequence[Passage], notes: Sequence[str] = ()) -> Reading:
+    document = page.document
+    return Reading(
+        page.number,
+        page.result.url,
+        document.title or page.result.title,
+        render(passages),
+        len(document.text),
+        whole=any(passage.whole for passage in passages),
+        notes=(*notes, *document.remarks()),
+        passages=tuple(passages),
+        fetched=document.fetched,
+        cached=document.cached,
+    )
 
 
 @asynccontextmanager

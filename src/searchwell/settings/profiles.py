@@ -12,6 +12,8 @@ class Profile:
     allows_metasearch: bool = False
     relay_tools: bool = False
     keeps_key: bool = True  # as against a new signing key at each start
+    fetch_count: int | None = None  # of `search_and_fetch`; with none, a few pages are pooled
+    passages_heading: str = "Best passages"
     defaults: dict[str, str] = field(default_factory=dict)
 
 
@@ -19,6 +21,8 @@ PROFILES = {
     "default": Profile("searchwell", allows_metasearch=True),
     "searxng-mcp": Profile(
         "searxng-mcp",
+        fetch_count=1,
+        passages_heading="Full content",
         defaults={
             "SEARXNG_URL": "http://localhost:8081",
             "FIRECRAWL_URL": "http://localhost:3002",

@@ -27,6 +27,7 @@ class FetchUrlArguments(Arguments):
     url: Address
     more_urls: MoreUrls = Field([], description="Up to 4 more pages; they share max_chars")
     question: Words | None = Field(None, description="Return only the passages that answer this")
+    find: Words | None = Field(None, description="Check for these exact words")
     view: Annotated[Literal["text", "full", "outline", "links"], Lower] = Field(
         "text", description="full: nothing cut; outline: metadata and headings; links: all links"
     )
@@ -81,18 +82,37 @@ async def _view(
     again = "fetch_url" if asked.view == "text" else f'fetch_url with view="{asked.view}"'
     if asked.view in _LISTINGS:
         shown = _LISTINGS[asked.view](document)
+    elif asked.find:
+        return await _find(web, document, asked, again)
     # With an offset too, the caller is reading on from a passage.
     elif asked.question and not asked.start_index:
         best = await web.passages(document, asked.question, max_chars=asked.max_chars)
-        if best and not best[0].whole:
+        if best and (best.notes or not best[-1].whole):
             window = views.Window(render(best), best[0].start, best[-1].end, len(shown.text))
-            notices = [pages.passages_notice(len(shown.text), again)]
+            notices = pages.notices(best.notes) + pages.passages_notices(
+                best, len(shown.text), again
+            )
             return window, pages.joined(window.text, notices + pages.notices(document.remarks()))
     start = asked.start_index
     if shown is document and not start:
         document, start = fragments.arrive(document, asked.url, asked.max_chars)
     window = views.window(shown, start, asked.max_chars)
     return window, pages.with_notices(document, window, again)
+
+
+async def _find(
+    web: Searchwell, document: Document, asked: FetchUrlArguments, again: str
+) -> tuple[views.Window, str]:
+    assert asked.find
+    matches = await web.find(
+        document, asked.find, start_index=asked.start_index, max_chars=asked.max_chars
+    )
+    notices = pages.aside_notice([*matches.places, *filter(None, [matches.nearest])])
+    if matches.more_at is not None:
+        notices.append(f"[call {again} with this find and start_index={matches.more_at} for more]")
+    text, total = pages.found(matches), len(document.text)
+    window = views.Window(text, asked.start_index, matches.more_at or total, total)
+    return window, pages.joined(text, notices + pages.notices(document.remarks()))
 
 
 FETCH_URL = Tool(

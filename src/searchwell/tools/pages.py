@@ -1,10 +1,13 @@
 """A document as text, with the notices that say what else there is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from searchwell.document import Document
+from searchwell.rank.finding import Matches
+from searchwell.rank.passages import Passage, render
 from searchwell.read.views import Window
 from searchwell.research.summary import Reading
+from searchwell.text import counted
 from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer
 
@@ -49,8 +52,27 @@ def left_out_notice(document: Document, remedy: str = 'fetch_url with view="full
     return notices([f"{said}; {remedy} shows the whole page"] if document.left_out else [])
 
 
-def passages_notice(total: int, call: str) -> str:
-    return f"[best passages of {total} chars; call {call} with a start_index to read on from one]"
+def passages_notices(passages: Sequence[Passage], total: int, call: str) -> list[str]:
+    lines = []
+    if not any(passage.whole for passage in passages):
+        lines.append(
+            f"[best passages of {total} chars; call {call} with a start_index to read on from one]"
+        )
+    return lines + aside_notice(passages)
+
+
+def aside_notice(passages: Sequence[Passage]) -> list[str]:
+    said = 'a passage marked view="full" is outside the main text; pass that too, to read on there'
+    return notices([said] if any(passage.aside for passage in passages) else [])
+
+
+def found(matches: Matches) -> str:
+    """The answer to `find`."""
+    if matches.found:
+        return f"Found {counted(matches.count, 'time')}.\n\n{render(matches.places)}".rstrip()
+    if matches.nearest:
+        return f"Not found. The nearest wording:\n\n{render([matches.nearest])}"
+    return "Not found, and nothing like it."
 
 
 def facts(window: Window) -> dict[str, object]:

@@ -21,7 +21,9 @@ _REASON_CHARS = 400
 
 
 class FetchArguments(QueryArguments):
-    fetch_count: Annotated[int, up_to(3, default=1)] = Field(1, description="Pages to read, 1-3")
+    fetch_count: Annotated[int, up_to(3, default=1)] | None = Field(
+        None, description="Pages to read, 1-3"
+    )
     max_chars: Chars = 8000
 
 
@@ -30,14 +32,18 @@ class SummarizeArguments(QueryArguments):
 
 
 async def _search_and_fetch(web: Searchwell, asked: FetchArguments) -> Answer:
+    profile = web.runtime.settings.profile
     done = await web.research(
         asked.query,
-        fetch_count=asked.fetch_count,
+        fetch_count=asked.fetch_count or profile.fetch_count,
         max_chars=asked.max_chars,
         summarize=False,
         **asked.filters(),
     )
-    parts = [listing.part(listing.numbered(done.findings), done.findings), *_pages(done)]
+    parts = [
+        listing.part(listing.numbered(done.findings), done.findings),
+        *_pages(done, profile.passages_heading),
+    ]
     return Answer(parts, facts=listing.facts(done.findings, asked.category))
 
 
@@ -45,7 +51,8 @@ async def _search_and_summarize(web: Searchwell, asked: SummarizeArguments) -> A
     done = await web.research(
         asked.query, fetch_count=asked.fetch_count, page_chars=PAGE_CHARS, **asked.filters()
     )
-    return Answer(summarised(done), facts=listing.facts(done.findings, asked.category))
+    parts = summarised(done, web.runtime.settings.profile.passages_heading)
+    return Answer(parts, facts=listing.facts(done.findings, asked.category))
 
 
 SEARCH_AND_FETCH = Tool(
@@ -67,15 +74,15 @@ SEARCH_AND_SUMMARIZE = Tool(
 )
 
 
-def summarised(done: Research) -> list[Part]:
+def summarised(done: Research, heading: str) -> list[Part]:
     if done.summary:
         return [Part(_with_summary(done, done.summary), done.summary.source)]
     tried = [entry.number for entry in done.readings] + [entry.number for entry in done.skipped]
     listed = replace(done.findings, results=done.results[: max(tried, default=0)])
-    parts = [listing.part(listing.numbered(listed), listed), *_pages(done)]
+    parts = [listing.part(listing.numbered(listed), listed), *_pages(done, heading)]
     if done.no_summary_because:
         note = f"[no summary, so these are the best passages: {done.no_summary_because}]"
-        parts[-1] = parts[-1]._replace(text=f"{parts[-1].text}\n\n{note}")
+        return _ending_with(parts, [note])
     return parts
 
 
@@ -86,12 +93,15 @@ def _with_summary(done: Research, summary: Summary) -> str:
             [
                 f"  - {c.title}",
                 f"    URL: {c.url}{ages.get(c.url, '')}",
-                *(f"     - {f}" for f in c.key_facts),
+                *(
+                    f"     - {fact}" + f"\n       {link}" * ("#" in link)
+                    for fact, link in zip(c.key_facts, c.links, strict=True)
+                ),
             ]
         )
         for c in summary.citations
     ]
-    notes = list(done.findings.notes)
+    notes = [*done.findings.notes, *pages.notices(done.notes)]
     # No list stands above a summary, so a number would name nothing.
     notes += (
         f"[could not fetch {s.url}: {one_line(s.reason, _REASON_CHARS)}]" for s in done.skipped
@@ -106,17 +116,24 @@ def _with_summary(done: Research, summary: Summary) -> str:
     return "\n\n".join(["## Summary", summary.text, "## Sources", *cites, *notes])
 
 
-def _pages(done: Research) -> list[Part]:
-    parts = {reading.number: Part(_page(reading), reading.url) for reading in done.readings}
+def _pages(done: Research, heading: str) -> list[Part]:
+    parts = {
+        reading.number: Part(_page(reading, heading), reading.url) for reading in done.readings
+    }
     parts |= {skipped.number: Part(_skipped(skipped), skipped.url) for skipped in done.skipped}
-    return [parts[number] for number in sorted(parts)]
+    return _ending_with([parts[number] for number in sorted(parts)], pages.notices(done.notes))
 
 
-def _page(reading: Reading) -> str:
+def _ending_with(parts: list[Part], notices: list[str]) -> list[Part]:
+    return [*parts[:-1], *(p._replace(text=pages.joined(p.text, notices)) for p in parts[-1:])]
+
+
+def _page(reading: Reading, heading: str) -> str:
     notices = pages.notices(reading.notes)
-    if not reading.whole:
-        notices.append(pages.passages_notice(reading.total_chars, f"fetch_url on {reading.url}"))
-    header = f"--- Full content: {reading.title} ---\n{pages.age(reading)}"
+    call = f"fetch_url on {reading.url}"
+    notices += pages.passages_notices(reading.passages, reading.total_chars, call)
+    extent = "Full content" if reading.whole else heading
+    header = f"--- {extent}: {reading.title} ---\n{pages.age(reading)}"
     return pages.joined(header + reading.text, notices)
 
 

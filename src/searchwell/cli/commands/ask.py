@@ -43,7 +43,7 @@ async def _answer(web: Searchwell, asked: _AskArguments) -> Reply:
 def _for_people(done: Research, has_model: bool) -> str:
     """A person wants the passages first, and cannot call the tools that an agent is told of."""
     if done.summary or not done.readings:
-        return Answer(summarised(done)).text
+        return Answer(summarised(done, "Best passages")).text
     notes = listing.remarks(done.findings)
     notes += (f"[could not read {s.url}: {one_line(s.reason, 400)}]" for s in done.skipped)
     if has_model:

@@ -8,7 +8,7 @@ import click
 from searchwell.cli.output import json_option, show
 from searchwell.cli.querying import index, source_option
 from searchwell.cli.running import respond, run
-from searchwell.core.arguments import Arguments
+from searchwell.core.arguments import MAX_READ_CHARS, Arguments
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
 from searchwell.errors import BadArgument
@@ -32,12 +32,14 @@ class _ReadArguments(Arguments):
     default="text",
     help="full: keep a page's menus, comments and the like.",
 )
+@click.option("--find", metavar="WORDS", help="Check for these exact words.")
 @json_option
 def command(
     target: str,
     sources: tuple[Path, ...],
     refresh: bool,
     view: Literal["text", "full"],
+    find: str | None,
     as_json: bool,
 ) -> None:
     """Print a whole page, document or file as Markdown."""
@@ -47,6 +49,10 @@ def command(
             where = _as_path(asked.url) or asked.url
             document = await web.read(where, view=view, force_refresh=refresh)
             notices = pages.notices(document.remarks())
+            if find is not None:
+                matches = await web.find(document, find, max_chars=MAX_READ_CHARS)
+                body = pages.joined(pages.found(matches), notices)
+                return Reply(pages.header(document) + body, value=matches)
             notices += pages.left_out_notice(document, "--view full")
             if document.image:
                 notices.append(f"[an image ({document.image.mime_type}); --json prints its data]")
