@@ -71,16 +71,22 @@ def figures(samples, texts):
         if sample.collection == "news":
             news.append(scoring.shingle_overlap(text, sample.reference))
             continue
-        score = scoring.f1(*scoring.word_overlap(text, sample.reference))
-        scores["pages F1"].append(score)
-        scores[f"  {sample.kind}"].append(score)
+        precision, recall = scoring.word_overlap(text, sample.reference)
+        scores["pages recall"].append(recall)
+        scores["pages losing over a tenth"].append(recall < 0.9)
+        scores["pages precision"].append(precision)
+        scores["pages F1"].append(scoring.f1(precision, recall))
+        scores[f"  {sample.kind} recall"].append(recall)
+        scores[f"  {sample.kind} F1"].append(scoring.f1(precision, recall))
         if sample.kind == "documentation":
             markup = decode(sample.body())
             for name, verdicts in scoring.fidelity(markup, text, sample.reference).items():
                 kept[name] += verdicts
+    precision, recall = map(mean, zip(*news, strict=True))
     return {
         **{name: mean(values) for name, values in scores.items()},
-        "news F1": scoring.f1(*map(mean, zip(*news, strict=True))),
+        "news recall": recall,
+        "news F1": scoring.f1(precision, recall),
         **{f"{name} kept, of {len(each)}": mean(each) for name, each in kept.items() if each},
     }
 

@@ -1,25 +1,18 @@
-"""From the blocks' scores to the blocks that are kept."""
+"""From the blocks' scores to the blocks that are kept. A lost line costs more than a stray one."""
 
 from itertools import compress
 
 import numpy as np
 
-from searchwell.extract.html.blocks import HEADINGS
-from searchwell.extract.html.names import MEANINGS
+from searchwell.extract.html.mending import mend
+from searchwell.extract.html.rescue import rescue
 from searchwell.extract.html.survey import Array, Survey
 
 _SHORT_PAGE = 600  # bytes of text: too few to judge, and cheap to show
 _TOO_LITTLE = 80
 _FEW_CLASSES = 3
-_LONG_TEXT = 30_000  # bytes
-_DOUBT = 1.5  # middling scores come true less often on sites that the model has not seen
-_WHOLES = {"table": 0.6, "tr": 0.6, "ul": 0.85, "ol": 0.85}  # the share kept that brings the rest
-_FRAME = [MEANINGS.index(meaning) for meaning in ("navigation", "footer", "aside", "overlay")]
-_APPENDED = [*_FRAME, MEANINGS.index("comments"), MEANINGS.index("related")]
-_POST = [MEANINGS.index(meaning) for meaning in ("thread", "article", "comments")]
+_RECALL_WEIGHT = 1.1  # the beta of the F-score
 _SENTENCE, _MUCH_PROSE = 60, 1000  # bytes
-_OVERLAY = MEANINGS.index("overlay")
-_BYLINE = MEANINGS.index("byline")
 
 
 def choose(page: Survey, scores: Array) -> Array:
@@ -29,10 +22,8 @@ def choose(page: Survey, scores: Array) -> Array:
     keep = _best_cut(page, scores)
     if page.size[keep].sum() < _TOO_LITTLE:
         return np.asarray(keep | _within_frame(page))
-    _fill_series(page, keep)
-    _finish_long_text(page, keep)
-    _mend(page, scores, keep)
-    _name_authors(page, keep)
+    keep |= rescue(page, scores, keep)
+    mend(page, scores, keep)
     return keep
 
 
@@ -41,7 +32,7 @@ def prose_left_out(page: Survey, keep: Array) -> int:
     prose = ~keep & (page.plain > _SENTENCE) & (page.link_share < 0.5)
     if page.size[prose].sum() < _MUCH_PROSE:
         return 0
-    prose &= ~page.inherited(page.meanings[:, _OVERLAY], np.logical_or)[page.box]
+    prose &= ~page.under(page.named("overlay"))
     texts = page.layout.texts
     unseen = set(compress(texts, prose.tolist())).difference(compress(texts, keep.tolist()))
     is_much = sum(len(text.encode(errors="replace")) for text in unseen) >= _MUCH_PROSE
@@ -50,8 +41,9 @@ def prose_left_out(page: Survey, keep: Array) -> int:
 
 def _within_frame(page: Survey) -> Array:
     """All but menus and footers, or everything if the page has nothing else."""
-    frames = page.meanings[:, _FRAME].any(1) & (page.inside(page.prose) < 0.9 * page.prose.sum())
-    inner = ~page.inherited(frames, np.logical_or)[page.box]
+    menus = page.named("navigation", "aside") & (page.box_links > 0.2)
+    frames = menus | (page.named("footer", "overlay") & ~page.is_section())
+    inner = ~page.under(frames & (page.inside(page.prose) < 0.9 * page.prose.sum()))
     return np.asarray(inner if inner.any() else ~inner)
 
 
@@ -64,64 +56,8 @@ def _is_plain(page: Survey) -> bool:
 
 
 def _best_cut(page: Survey, scores: Array) -> Array:
-    """The threshold at which this page's expected F1 is highest."""
+    """The threshold at which this page's expected F-score is highest."""
     order = np.argsort(-scores, kind="stable")
-    expected = (scores**_DOUBT * page.size)[order].cumsum()
-    f1 = expected / (page.size[order].cumsum() + expected[-1])
-    return np.asarray(scores >= scores[order[f1.argmax()]])
-
-
-def _fill_series(page: Survey, keep: Array) -> None:
-    """Like paragraphs in one container stay together, so that a long text has no silent gaps."""
-    pairs = page.groups[0] * len(page.parent) + page.path[page.box]
-    series = np.unique(pairs, return_inverse=True)[1]
-    share = np.bincount(series, page.size * keep) / np.bincount(series, page.size)
-    wanted = (share > 0.4) & (np.bincount(series, keep) >= 3)
-    keep |= wanted[series] & (page.link_share < 0.3)
-
-
-def _finish_long_text(page: Survey, keep: Array) -> None:
-    """The model learned from few texts this long, and takes their ends for what follows a text."""
-    kept = page.inside(page.plain * keep)
-    if kept[0] < _LONG_TEXT:
-        return
-    one_of_a_kind = np.bincount(page.path)[page.path] == 1  # and so not one chapter of several
-    core = np.flatnonzero((kept >= 0.9 * kept[0]) & one_of_a_kind)[-1]
-    appended = page.meanings[:, _APPENDED].any(1) & (kept < 0.5 * page.inside(page.plain))
-    appended[: core + 1] = False
-    own = ~page.inherited(appended, np.logical_or)[page.box] & (page.link_share < 0.5)
-    rest = slice(page.start[core] + keep[page.start[core] :].argmax(), page.end[core])
-    keep[rest] |= own[rest]
-
-
-def _mend(page: Survey, scores: Array, keep: Array) -> None:
-    """A reader needs tables and lists without holes, the code, and the headings of what is kept."""
-    layout = page.layout
-    kept, size = page.inside(page.size * keep), page.inside(page.size)
-    for box in np.flatnonzero((kept > 0.6 * size) & (kept < size)).tolist():
-        if kept[box] > _WHOLES.get(layout.tags[box], 1) * size[box]:
-            keep[layout.starts[box] : layout.ends[box]] = True
-    amid_text = (kept > 0.9 * size)[page.parent] & (page.inside(page.linked) < 0.3 * size)
-    for box in np.flatnonzero(amid_text & (kept < size)).tolist():
-        if layout.tags[box] == "table":
-            keep[layout.starts[box] : layout.ends[box]] = True
-    before, after = page.around(keep, 3)
-    for block in np.flatnonzero(~keep & (before + after > 0))[::-1].tolist():
-        tag = layout.tags[layout.boxes[block]]
-        likely = scores[block] > 0.25 or amid_text[layout.boxes[block]]
-        names = tag == "dt" or (tag in HEADINGS and likely)
-        keep[block] = tag == "pre" or (names and keep[block + 1 : block + 2].any())
-
-
-def _name_authors(page: Survey, keep: Array) -> None:
-    """Each kept post of a thread gets the name above it, or the posts would read as one voice."""
-    spaces = page.counts["spaces"]
-    name_like = (page.size > 2) & (page.size < 30) & (spaces < 3) & (page.link_share > 0.5)
-    in_byline = page.inherited(page.meanings[:, _BYLINE], np.logical_or)[page.box]
-    names = np.flatnonzero(name_like & in_byline & (page.counts["digits"] < page.size / 2))
-    kept = page.inside(page.size * keep)
-    posts = page.meanings[:, _POST].any(1) & (kept > 0)
-    posts &= np.bincount(page.path, posts)[page.path] > 1
-    first_names = np.append(names, page.count)[names.searchsorted(page.start[posts])]
-    texts = np.append(np.flatnonzero(keep), page.count)
-    keep[first_names[first_names < texts[texts.searchsorted(page.start[posts])]]] = True
+    expected = (scores * page.size)[order].cumsum()
+    f_score = expected / (page.size[order].cumsum() + _RECALL_WEIGHT**2 * expected[-1])
+    return np.asarray(scores >= scores[order[f_score.argmax()]])

@@ -38,6 +38,8 @@ class Survey:
         self.layout = layout
         self.count = len(layout.texts)
         self.box = np.array(layout.boxes)
+        self._tag_names = {tag: n for n, tag in enumerate(dict.fromkeys(layout.tags))}
+        self._tag_numbers = np.array(list(map(self._tag_names.__getitem__, layout.tags)))
         self.parent = np.array(layout.parents)
         self.start = np.array(layout.starts)
         self.end = np.array(layout.ends)
@@ -63,6 +65,25 @@ class Survey:
             values, above = combine(values, values[above]), above[above]
         return values
 
+    def under(self, boxes: Array) -> Array:
+        """For each block, whether it is in any of these boxes."""
+        edges = np.bincount(self.start[boxes], minlength=self.count + 1)
+        edges -= np.bincount(self.end[boxes], minlength=self.count + 1)
+        return np.asarray(edges[:-1].cumsum() > 0)
+
+    def named(self, *meanings: str) -> Array:
+        """For each box, whether its tag or names have any of these meanings."""
+        return np.asarray(self.meanings[:, list(map(names.MEANINGS.index, meanings))].any(1))
+
+    def tagged(self, *tags: str) -> Array:
+        """For each box, whether it has one of these tags."""
+        return np.array([tag in tags for tag in self._tag_names])[self._tag_numbers]
+
+    def is_section(self) -> Array:
+        """For each box, whether it is a section of a text, and so named for its subject."""
+        in_text = self.under(self.tagged("main", "article"))
+        return np.asarray(self.tagged("section") & np.append(in_text, False)[self.start])
+
     def _measure_text(self) -> None:
         encoded = [text.encode(errors="replace") for text in self.layout.texts]
         self.size = np.array([len(text) for text in encoded])
@@ -75,6 +96,8 @@ class Survey:
         self.link_share, self.style_share = np.array(self.layout.shares, np.float32).T
         self.linked = self.size * self.link_share
         self.plain = self.size - self.linked
+        self.box_size = self.inside(self.size)
+        self.box_links = self.inside(self.linked) / np.maximum(self.box_size, 1)  # a share
         self.prose = self.plain * np.clip((self.plain - 20) / 80, 0.02, 1)
 
     def _read_names(self) -> None:

@@ -1,0 +1,96 @@
+"""Finds what readers want and the model cuts, because the texts that it learned from leave it out:
+leads, captions, prices, lists of links, and facts set beside the text."""
+
+import re
+
+import numpy as np
+
+from searchwell.extract.html.blocks import HEADINGS
+from searchwell.extract.html.regions import Regions, find_regions
+from searchwell.extract.html.survey import Array, Survey
+
+# The nearer a block is to the text, the lower the score that will do.
+_CONCEIVABLE, _POSSIBLE, _LIKELY = 0.1, 0.15, 0.25
+_SENTENCE = 50  # bytes, as are the next three
+_LINE = 80
+_NOTE = 600  # a caption, a lead, or a price with its stock and terms
+_FACTS = 2000
+_FACT_LINES = 4
+_MONEY = r"(?:[$€£¥₹₩₽₺₪₫₴฿円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|PLN|INR|Rs|kr|zł|Kč)\b)"
+_PRICE = re.compile(rf"{_MONEY}\.?\s?\d|\d\s?{_MONEY}")
+
+
+def rescue(page: Survey, scores: Array, keep: Array) -> Array:
+    """Which of the blocks that are not kept should be."""
+    regions = find_regions(page, scores, keep)
+    unlinked = page.link_share < 0.5
+    caption = page.under(page.named("caption") & (page.box_size < _NOTE))
+    wanted = regions.body & _belongs_in_text(page, scores, keep, caption)
+    wanted |= regions.head & caption & (scores > _CONCEIVABLE)
+    wanted |= regions.article & unlinked & _facts(page, scores, keep, regions)
+    wanted |= unlinked & (_strays(page, scores, keep) | _offer(page, regions))
+    wanted &= ~regions.furniture
+    wanted |= regions.head & unlinked & ~caption & _leads(page) & (scores > _CONCEIVABLE)
+    return _first_copies(page, keep, wanted & ~keep, caption | (page.link_share > 0.9))
+
+
+def _belongs_in_text(page: Survey, scores: Array, keep: Array, caption: Array) -> Array:
+    """Prose, lists, tables and captions; and short lines, unless they trail after the text."""
+    prose = ((page.plain >= _SENTENCE) | page.tagged("p")[page.box]) & ~caption
+    listed = page.under(page.tagged("ul", "ol", "dl", "table"))
+    teaser = (page.link_share > 0.9) & (page.size > _SENTENCE)
+    amid = np.arange(page.count) < np.flatnonzero(keep)[-1]
+    wanted = (prose | listed | caption) & (~(caption | teaser) | (scores > _CONCEIVABLE))
+    return np.asarray(wanted | (amid & (scores > _POSSIBLE)))
+
+
+def _strays(page: Survey, scores: Array, keep: Array) -> Array:
+    """Blocks made like the kept ones, and likely sentences where nearly all else is kept."""
+    path = page.path[page.box]
+    alike = np.bincount(path, page.size * keep) > 0.4 * np.bincount(path, page.size)
+    filled = page.inside(page.plain * keep) > 0.7 * page.inside(page.plain)
+    likely = (page.plain >= _SENTENCE) & (scores > _LIKELY) & page.under(filled)
+    return np.asarray((alike[path] & (scores > _POSSIBLE)) | likely)
+
+
+def _leads(page: Survey) -> Array:
+    named = page.under(page.named("lead", "details") & (page.box_size < _NOTE))
+    is_dateline = (page.size < _LINE) & (page.counts["digits"] > 0.1 * page.size)
+    return np.asarray(named | ((page.plain >= _SENTENCE) & ~is_dateline))
+
+
+def _facts(page: Survey, scores: Array, keep: Array, regions: Regions) -> Array:
+    """Boxes of plain lines, such as ingredients or opening hours."""
+    own = ~regions.furniture & (page.link_share < 0.5)
+    boxes = (page.box_links < 0.2) & (page.inside(page.size * keep) < 0.2 * page.box_size)
+    boxes &= (page.inside(own) >= _FACT_LINES) & (page.inside(page.plain * own) > _SENTENCE)
+    boxes &= page.box_size < _FACTS
+    titled = np.append(page.tagged(*HEADINGS)[page.box], False)[page.start]
+    return np.asarray(page.under(boxes & titled) | (page.under(boxes) & (scores > _POSSIBLE)))
+
+
+def _offer(page: Survey, regions: Regions) -> Array:
+    """The first price by the headline that stands on its own, with the lines around it."""
+    offer = np.zeros(page.count, bool)
+    if regions.headline is None:
+        return offer
+    figures = (page.size < _LINE) & (page.counts["digits"] > 0) & (page.link_share < 0.5)
+    figures &= ~regions.furniture & ~page.tagged("h1")[page.box]
+    figures[: max(regions.headline - 3, 0)] = False
+    for block in np.flatnonzero(figures).tolist():
+        if _PRICE.search(page.layout.texts[block]):
+            around = (page.start <= block) & (page.end > block) & (page.box_size < _NOTE)
+            start = page.start[around].min(initial=block)
+            offer[start : page.end[around].max(initial=block + 2)] = True
+            break
+    return offer
+
+
+def _first_copies(page: Survey, keep: Array, wanted: Array, may_repeat: Array) -> Array:
+    """Galleries repeat their captions, whole or shortened, and posts their buttons."""
+    texts = page.layout.texts
+    seen = {texts[block][:100] for block in np.flatnonzero(keep & may_repeat).tolist()}
+    for block in np.flatnonzero(wanted & may_repeat).tolist():
+        wanted[block] = (opening := texts[block][:100]) not in seen
+        seen.add(opening)
+    return wanted
