@@ -45,11 +45,12 @@ def _belongs_in_text(page: Survey, scores: Array, keep: Array, caption: Array) -
 
 
 def _strays(page: Survey, scores: Array, keep: Array) -> Array:
-    """Blocks made like the kept ones, and likely sentences where nearly all else is kept."""
+    """Blocks made like the kept ones, and paragraphs that fell just short of the cut."""
     path = page.path[page.box]
     alike = np.bincount(path, page.size * keep) > 0.4 * np.bincount(path, page.size)
     filled = page.inside(page.plain * keep) > 0.7 * page.inside(page.plain)
-    likely = (page.plain >= _SENTENCE) & (scores > _LIKELY) & page.under(filled)
+    needed = np.where(page.under(filled), _POSSIBLE, _LIKELY)
+    likely = page.tagged("p")[page.box] & (page.plain >= _SENTENCE) & (scores > needed)
     return np.asarray((alike[path] & (scores > _POSSIBLE)) | likely)
 
 

@@ -77,7 +77,7 @@ class Survey:
 
     def tagged(self, *tags: str) -> Array:
         """For each box, whether it has one of these tags."""
-        return np.array([tag in tags for tag in self._tag_names])[self._tag_numbers]
+        return np.array([tag in tags for tag in self._tag_names]).take(self._tag_numbers)
 
     def is_section(self) -> Array:
         """For each box, whether it is a section of a text, and so named for its subject."""
