@@ -22,12 +22,13 @@ def test_an_identity_holds_half_of_what_others_leave():
     budget.take("bob", 19)
 
 
-def test_a_request_gives_back_all_that_it_held():
+def test_a_span_gives_back_all_that_it_held():
     budget = Budget(100)
-    with budget.request("ada"):
-        with budget.request("ada"), holding(20):
-            keep(10)
-            assert budget.used == 30
+    with budget.span("ada"):
+        keep(10)
+        with budget.span("ada"), holding(20):
+            keep(5)
+            assert budget.used == 35
         assert budget.used == 10
         with pytest.raises(Unreadable, match="raise MEMORY_BUDGET_BYTES"):
             keep(41)

@@ -23,11 +23,8 @@ class Budget:
         self._held: dict[str, int] = {}
 
     @contextmanager
-    def request(self, identity: str) -> Iterator[None]:
-        """The span that `keep` counts for. Within another such span, that one stands."""
-        if (outer := _current.get()) and outer.is_open:
-            yield
-            return
+    def span(self, identity: str) -> Iterator[None]:
+        """What `keep` counts during the block is given back at its end."""
         with Hold(self, identity) as hold:
             token = _current.set(hold)
             try:
@@ -78,13 +75,13 @@ class Hold:
 
 
 def keep(size: int) -> None:
-    """Counts bytes until the current request has been answered. It may raise Busy."""
+    """Counts bytes until the innermost span ends: a call's work, or its reply's delivery."""
     if hold := _current.get():
         hold.grow(size)
 
 
 def holding(size: int = 0) -> Hold:
-    """Counts bytes for a part of the current request. Work for no caller is not counted."""
+    """Counts bytes for a part of the current span. Work for no caller is not counted."""
     outer = _current.get()
     hold = Hold(outer.budget, outer.identity) if outer else Hold(None, "")
     hold.grow(size)

@@ -32,3 +32,16 @@ def test_listed_hosts_shut_out_others_but_not_the_probe(serve):
     for host in [*served, "search-mcp:81", "mcp.example.evil.example", "127.0.0.1"]:
         assert server.hello(headers={"Host": host}).status_code == (200 if host in served else 421)
     assert server.request("GET", "/health", None).status_code == 200
+
+
+def test_a_page_that_rebinds_its_name_is_refused_and_logged(serve):
+    def status(server, host):
+        return server.hello(headers={"Host": host, "Origin": f"http://{host}"}).status_code
+
+    server = serve()
+    assert [status(server, host) for host in ("localhost:80", "[::1]")] == [200, 200]
+    foreign = ["evil.example", "127.0.0.1.evil.example:80"]
+    assert [status(server, host) for host in foreign] == [403, 403]
+    logged = [line["origin"] for line in server.logged("origin not allowed")]
+    assert logged == [f"http://{host}" for host in foreign]
+    assert status(serve(MCP_ALLOWED_HOSTS="mcp.example"), "mcp.example") == 200

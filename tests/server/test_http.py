@@ -6,18 +6,13 @@ import sys
 import pytest
 
 from tests.support.agent import found, hit
-from tests.support.http import TOKEN, eventually, token_of, tokens_for
+from tests.support.http import TOKEN, eventually, patched, token_of, tokens_for
 from tests.support.programs import free_port
 from tests.support.waiting import until
 from tests.support.web import Response, article
 
 GENERATIONS = pytest.mark.parametrize("mode", ["legacy", "auto"])
 SIGNALS = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
-
-
-def patched(code):
-    """The command, after `code` has shortened a wait or added a step."""
-    return [sys.executable, "-c", f"{code}\nfrom searchwell.cli import main\nmain()"]
 
 
 @pytest.mark.parametrize("stateless", ["false", "true"])
@@ -144,12 +139,16 @@ async def test_a_call_in_flight_finishes_through_sigterm(serve, site, release, m
 
 
 @SIGNALS
-async def test_a_drain_that_runs_out_exits_with_1(serve, site, release):
+@pytest.mark.parametrize("path", ["/mcp", "/openwebui/load"])
+async def test_a_drain_that_runs_out_exits_with_1(serve, site, release, path):
     hasty = patched("from searchwell.server import listener; listener.DRAIN_SECONDS = 0.2")
     server = serve(arguments=hasty)
-    body = {"urls": [f"{site.url}/slow"]}
+    url, headers = f"{site.url}/slow", {"Mcp-Session-Id": server.session()}
+    read = {"name": "fetch_url", "arguments": {"url": url}}
+    rpc = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": read}
+    body = rpc if path == "/mcp" else {"urls": [url]}
     call = asyncio.create_task(
-        asyncio.to_thread(server.request, "POST", "/openwebui/load", json=body)
+        asyncio.to_thread(server.request, "POST", path, TOKEN, headers, json=body)
     )
     await until(lambda: site.seen("/slow"))
     server.process.send_signal(signal.SIGINT)

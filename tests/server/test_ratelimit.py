@@ -1,4 +1,5 @@
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -7,6 +8,7 @@ from searchwell.settings import load
 from tests.support.http import TOKEN, eventually, token_of, tokens_for
 from tests.support.link import FAULTS, Link
 from tests.support.valkey import valkey_server
+from tests.support.web import article
 
 # Nothing refills while a test runs.
 SLOW = {"MCP_RATE_LIMIT_RPS": "0.001", "MCP_RATE_LIMIT_BURST": "3"}
@@ -85,3 +87,36 @@ def test_without_valkey_each_process_limits_alone_until_it_is_back(serve, fault)
             assert statuses(server, 4, token_of("ada")) == [200, 200, 200, 429]
         # Valkey never heard of those, so it is back once this identity gets in again.
         eventually(lambda: statuses(server, 1, token_of("ada")) == [200])
+
+
+@pytest.mark.parametrize(
+    ("settings", "identity", "burst"),
+    [
+        ({}, "ada", 100),
+        ({}, "", 10),
+        ({"MCP_PROFILE": "relay", "SEARXNG_URL": "http://127.0.0.1"}, "ada", 10),
+        ({"MCP_RATE_LIMIT_RPS": "1"}, "ada", 2),
+        ({"MCP_RATE_LIMIT_BURST": "7"}, "ada", 7),
+    ],
+)
+async def test_a_flood_gets_one_burst(monkeypatch, settings, identity, burst):
+    monkeypatch.setattr(time, "monotonic_ns", lambda: 10**12)
+    limit = ratelimit.RateLimit(load(settings))
+    assert [await limit.wait(identity, "") for _ in range(200)].count(0) == burst
+
+
+def test_closing_a_session_is_never_refused(serve):
+    server = serve(**SLOW)
+    session = {"Mcp-Session-Id": server.session()}
+    assert statuses(server, 3) == [200, 200, 429]
+    assert server.request("DELETE", "/mcp", TOKEN, session).status_code == 200
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_list_past_the_burst_is_served_and_paid_for_afterwards(serve, site, is_shared):
+    site["*"] = article("Hello.")
+    with valkey_server() if is_shared else nullcontext() as url:
+        server = serve(**SLOW, VALKEY_URL=url)
+        pages = server.request("POST", "/openwebui/load", json={"urls": [site.url] * 5}).json()
+        assert [page["page_content"] for page in pages] == ["Hello."] * 5
+        assert 2800 < int(server.hello().headers["Retry-After"]) <= 3000

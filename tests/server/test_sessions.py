@@ -1,4 +1,11 @@
-from tests.support.http import TOKEN, eventually, token_of, tokens_for
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import psutil
+import pytest
+
+from tests.support.http import HELLO, TOKEN, eventually, token_of, tokens_for
 
 ADA = token_of("ada")
 
@@ -49,3 +56,57 @@ def test_with_no_sessions_the_id_is_logged_as_sent(serve):
     server.rpc("tools/call", session="chat 7", name="search", arguments={"query": "gears"})
     [line] = server.logged("search completed")
     assert (line["identity"], line["session_id"]) == ("default", "chat 7")
+
+
+def test_a_session_keeps_nothing_of_what_it_was_sent(serve):
+    server = serve()
+    bulk = {"experimental": {str(number): {"a": []} for number in range(50_000)}}
+
+    def megabytes_after(count):
+        for _ in range(count):
+            server.rpc("initialize", **HELLO | {"capabilities": bulk}).raise_for_status()
+        return psutil.Process(server.process.pid).memory_info().rss / 1e6
+
+    before = megabytes_after(4)
+    assert megabytes_after(12) < before + 100  # each would keep about 20
+
+
+def read(server, session, url):
+    reply = server.rpc("tools/call", session=session, name="fetch_url", arguments={"url": url})
+    return json.loads(reply.text.rpartition("data: ")[2])
+
+
+def test_a_second_call_with_the_same_id_is_refused(serve, site, release):
+    server = serve()
+    session = server.session()
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(read, server, session, f"{site.url}/slow")
+        eventually(lambda: site.seen("/slow"))
+        assert "still under way" in read(server, session, f"{site.url}/other")["error"]["message"]
+        release.set()
+        assert "/slow" in first.result()["result"]["content"][0]["text"]
+    assert "result" in read(server, session, f"{site.url}/other")
+
+
+@pytest.mark.parametrize("method", ["POST", "DELETE"])
+def test_a_call_stops_when_it_is_cancelled_or_its_session_ends(serve, site, release, method):
+    server = serve(TOOL_TIMEOUT_SECONDS=300)
+    session = server.session()
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    with ThreadPoolExecutor() as threads:
+        call = threads.submit(read, server, session, f"{site.url}/slow")
+        eventually(lambda: site.seen("/slow"))
+        server.request(method, "/mcp", TOKEN, {"Mcp-Session-Id": session}, json=cancel)
+        assert call.result()["error"] == {"code": -32800, "message": "Request cancelled"}
+    assert server.metrics()["mcp_active_calls"] == 0
+
+
+def test_a_call_stops_when_its_caller_hangs_up(serve, site, release):
+    server = serve(TOOL_TIMEOUT_SECONDS=300)
+    params = {"name": "fetch_url", "arguments": {"url": f"{site.url}/slow"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    headers = {"Mcp-Session-Id": server.session()}
+    with pytest.raises(httpx2.ReadTimeout):
+        server.request("POST", "/mcp", TOKEN, headers, json=call, timeout=1)
+    [line] = eventually(lambda: server.logged("fetch failed"))
+    assert line["error"] == "The call was cancelled."

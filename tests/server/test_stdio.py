@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.agent import found, hit
+from tests.support.http import HELLO, eventually
 from tests.support.programs import command, missing, require
 from tests.support.web import article
 
@@ -126,3 +127,20 @@ def test_ctrl_c_ends_a_server_whose_stdin_is_open(environment):
         assert json.loads(server.stdout.readline())["id"] == 1
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGTERM")
+@pytest.mark.parametrize("ending", ["end of input", "SIGTERM"])
+def test_a_call_cut_off_by_the_end_is_recorded(environment, site, release, tmp_path, ending):
+    env = os.environ | environment(AUDIT_LOG_FILE=(trail := tmp_path / "audit.jsonl"))
+    read = {"name": "fetch_url", "arguments": {"url": f"{site.url}/slow"}}
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([command()], env=env, bufsize=0, **pipes) as server:
+        for id, (method, params) in enumerate({"initialize": HELLO, "tools/call": read}.items()):
+            message = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+            server.stdin.write(json.dumps(message).encode() + b"\n")
+        eventually(lambda: site.seen("/slow"))
+        server.terminate() if ending == "SIGTERM" else server.stdin.close()
+        assert server.wait(60) == 0
+    [record] = [line for line in trail.read_text().splitlines() if "/slow" in line]
+    assert '"The call was cancelled."' in record

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -31,6 +32,11 @@ def token_of(name):
 def tokens_for(*names):
     """A value for MCP_AUTH_TOKENS."""
     return ",".join(f"{name}:{token_of(name)}" for name in names)
+
+
+def patched(code):
+    """The command, after `code` has shortened a wait or added a step."""
+    return [sys.executable, "-c", f"{code}\nfrom searchwell.cli import main\nmain()"]
 
 
 def eventually(condition, seconds=60):

@@ -103,7 +103,8 @@ class Guard:
         if responding := self._responding.get():
             return await guarded(*responding)
         async with self._recording(call := Call("library"), operation, given):
-            return await guarded(call, "")
+            with self.budget.span(call.identity):
+                return await guarded(call, "")
 
     async def respond(
         self,
@@ -121,7 +122,8 @@ class Guard:
                 try:
                     with self._explaining(call):
                         check_tool(call.grant, operation.name)
-                        reply = await answer(self._cleared(call, operation, given))
+                        with self.budget.span(call.identity):
+                            reply = await answer(self._cleared(call, operation, given))
                         keep(_REPLY_COPIES * len(reply.image.data if reply.image else reply.text))
                 except SearchwellError as error:
                     reply = Reply(explain(error), error=error)
@@ -152,7 +154,7 @@ class Guard:
         # What is too large to scan for secrets cannot be recorded.
         arguments = _as_json(given) if _fits(given) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}
-        with acting_for(call), self.budget.request(call.identity):
+        with acting_for(call):
             async with self._telemetry.observe("tool", call, **about) as event:
                 yield event
 

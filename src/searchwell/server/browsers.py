@@ -1,14 +1,19 @@
 """Which pages may call from a browser, and under which host names."""
 
+import re
+
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from searchwell.server.gate import Gate
 from searchwell.server.replies import Refusal
 from searchwell.settings import Settings
 
+_LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 
-def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
+
+def guarded(app: ASGIApp, gate: Gate, settings: Settings) -> ASGIApp:
     origins, hosts = settings.mcp_allowed_origins, settings.mcp_allowed_hosts
     with_cors = CORSMiddleware(
         app,
@@ -20,10 +25,12 @@ def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
     )
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Request(scope).headers
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        request = Request(scope)
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         is_listed = host in hosts or host.rpartition(":")[0] in hosts
-        is_own = origin is None or origin.lower().partition("://")[2] == host != ""
+        # A page that rebinds its name to this address sends that name as both Origin and Host.
+        is_ours = is_listed or _LOOPBACK.fullmatch(host)
+        is_own = origin is None or (is_ours and origin.lower().partition("://")[2] == host)
         # Probes ask for /health by the pod's address.
         if hosts and not is_listed and scope["path"] != "/health":
             answer: ASGIApp = Refusal(421, "host not allowed: see MCP_ALLOWED_HOSTS").response
@@ -32,7 +39,7 @@ def guarded(app: ASGIApp, settings: Settings) -> ASGIApp:
         elif is_own:
             answer = app
         else:
-            answer = Refusal(403, "origin not allowed: see MCP_ALLOWED_ORIGINS").response
+            answer = (await gate.refuse_origin(request)).response
         await answer(scope, receive, send)
 
     return guard

@@ -1,15 +1,22 @@
-"""uvicorn's connection, with a deadline and a size for a request's arrival.
+"""uvicorn's connection, with deadlines to read and to write, and bounds on those that wait.
 
 It also declines offers to upgrade, which Java's HTTP client and `curl --http2` make with a POST.
 httptools drops the body of such a request, so it is parsed again without the offer.
 """
 
 import asyncio
+import logging
+from typing import Any
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from searchwell.server.crowd import Crowd
+
+log = logging.getLogger(__name__)
+
 READ_SECONDS = 30
+WRITE_SECONDS = 30  # for the client to take more of a reply
 MAX_HEAD_BYTES = 65_536
 
 
@@ -28,15 +35,51 @@ class Connection(HttpToolsProtocol):
     _clock: asyncio.TimerHandle | None = None
     _head_bytes: int | None = None  # None once the headers are in
     _plain_head = b""  # of a request that offered an upgrade
+    _write_clock: asyncio.TimerHandle | None = None
+
+    def __init__(self, *, strangers: Crowd, idle: Crowd, **options: Any) -> None:
+        super().__init__(**options)
+        self._crowd, self._idle = strangers, idle
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        transport.set_write_buffer_limits(0)  # so that any unsent byte starts the write clock
         self._new_parser()
         self._start_clock()
+        self._crowd.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_clock()
+        self._crowd.discard(self)
+        if self._write_clock:
+            self._write_clock.cancel()
         super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._write_clock = self.loop.call_later(WRITE_SECONDS, self._abandon)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._write_clock:
+            self._write_clock.cancel()
+
+    def on_response_complete(self) -> None:
+        if self._identity:
+            self._crowd.discard(self)
+            self._crowd = self._idle
+        if not self.transport.is_closing():
+            self._crowd.add(self)
+        super().on_response_complete()
+
+    def shed(self) -> bool:
+        if self._crowd is self._idle:
+            if is_idle := self._head_bytes is None and self.cycle.response_complete:
+                self.transport.close()
+            return is_idle
+        if not self._identity:
+            self.transport.abort()
+        return not self._identity
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
@@ -71,6 +114,15 @@ class Connection(HttpToolsProtocol):
         if not self._plain_head:
             self._stop_clock()
             super().on_message_complete()
+
+    @property
+    def _identity(self) -> str:
+        """Whom the gate has admitted for the latest request."""
+        return str(self.cycle.scope["state"].get("identity", "")) if self.cycle else ""
+
+    def _abandon(self) -> None:
+        log.warning("reply not read, and dropped", extra={"identity": self._identity})
+        self.transport.abort()
 
     def _new_parser(self) -> None:
         self.parser = _Parser(self)

@@ -62,6 +62,12 @@ class Gate:
             raise Refusal(403, "insufficient scope", {"WWW-Authenticate": challenge})
         request.state.identity, request.state.groups = identity, caller.groups
 
+    async def refuse_origin(self, request: Request) -> Refusal:
+        origin = one_line(self._redactor.text(request.headers["origin"]), 200)
+        self._warn("origin not allowed", request, origin=origin)
+        await self.record(request, 403, "origin")
+        return Refusal(403, "origin not allowed: see MCP_ALLOWED_ORIGINS")
+
     async def record(self, request: Request, status: int, rule: str, identity: str = "") -> None:
         """Puts a refusal in the audit trail and the metrics."""
         await self._telemetry.denied(status, rule=rule, remote=_remote(request), identity=identity)

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from typing import TYPE_CHECKING
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -41,13 +41,11 @@ async def serve_http(web: Searchwell) -> None:
     runtime.guard.meter = limit.charge
     toolbox = Toolbox(web)
     manager = StreamableHTTPSessionManager(
-        mcp_server(settings.profile.server_name, toolbox, _caller),
-        stateless=settings.mcp_stateless,
-        session_idle_timeout=None,  # many clients never recover from a lost session
-        max_sessions=None,
+        mcp_server(settings.profile.server_name, toolbox, _caller, _running),
+        stateless=True,  # sessions are our own
         max_request_body_size=MAX_BODY_BYTES,
     )
-    sessions = Sessions(manager, settings)
+    sessions = Sessions(manager.handle_request, settings)
     metrics = Metrics(sessions=sessions.__len__, calls=lambda: capacity.under_way)
     runtime.telemetry.sinks.append(metrics)
     gate = Gate(tokens, oauth, limit, runtime.telemetry)
@@ -55,7 +53,7 @@ async def serve_http(web: Searchwell) -> None:
     routes |= openwebui.routes(web, {tool.kind for tool in toolbox.tools.values()})
     if oauth:
         routes[oauth.PATH] = Route(endpoint(oauth.metadata), "open")
-    router = Router(gate, routes, sessions)
+    router = Router(gate, routes, sessions, runtime.guard.budget)
 
     facts = {
         "mode": "streamable-http",
@@ -70,7 +68,7 @@ async def serve_http(web: Searchwell) -> None:
         async with aclosing(limit), manager.run(), asyncio.TaskGroup() as group:
             chores = [sessions.janitor(), *([oauth.keep_fresh()] if oauth else [])]
             running = [group.create_task(chore) for chore in chores]
-            await listener.listen(browsers.guarded(router, settings), settings)
+            await listener.listen(browsers.guarded(router, gate, settings), settings)
             for task in running:
                 task.cancel()
     except* SearchwellError as failures:
@@ -80,6 +78,11 @@ async def serve_http(web: Searchwell) -> None:
 def _caller(context: Context) -> Call:
     assert context.request is not None
     return call_of(context.request, context.request.state.session_id)
+
+
+def _running(context: Context) -> AbstractAsyncContextManager[None]:
+    session = context.request and context.request.state.session
+    return session.running(context.request_id) if session else nullcontext()
 
 
 def _oauth(settings: Settings) -> "OAuth | None":

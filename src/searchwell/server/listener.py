@@ -1,8 +1,11 @@
 """Runs uvicorn until a signal comes, and tells whether the requests under way finished."""
 
+import asyncio
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -10,6 +13,7 @@ from uvicorn.server import HANDLED_SIGNALS
 
 from searchwell.errors import BadSetting, SearchwellError
 from searchwell.server.connection import Connection
+from searchwell.server.crowd import Crowd, crowd_limit
 from searchwell.settings import Settings
 
 IDLE_SECONDS = 120
@@ -17,6 +21,21 @@ DRAIN_SECONDS = 30
 
 
 class _Server(uvicorn.Server):
+    was_cut_off = False
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn's own time limit leaves no trace of having run out.
+        try:
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await super().shutdown(sockets)
+        except TimeoutError:
+            self.was_cut_off = True
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
+            for task in self.server_state.tasks:
+                task.cancel()
+            await asyncio.gather(*self.server_state.tasks, return_exceptions=True)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         # With uvicorn's own handler, the SDK's event streams hear the signal and drop their
@@ -35,11 +54,13 @@ class _Server(uvicorn.Server):
 async def listen(app: ASGIApp, settings: Settings) -> None:
     """Serves until SIGTERM or SIGINT, then lets the requests under way finish."""
     proxies = [str(network) for network in settings.mcp_trusted_proxies]
+    limit = crowd_limit()
+    crowds = {"strangers": Crowd("no valid token", limit), "idle": Crowd("idle", limit)}
     config = uvicorn.Config(
         app,
         host=(settings.mcp_host or "").strip("[]"),
         port=settings.mcp_port or 0,
-        http=Connection,
+        http=partial(Connection, **crowds),  # type: ignore[arg-type]
         ws="none",
         lifespan="off",
         interface="asgi3",
@@ -49,7 +70,6 @@ async def listen(app: ASGIApp, settings: Settings) -> None:
         proxy_headers=bool(proxies),
         forwarded_allow_ips=proxies,
         timeout_keep_alive=IDLE_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
     )
     server = _Server(config)
     try:
@@ -59,7 +79,7 @@ async def listen(app: ASGIApp, settings: Settings) -> None:
             f"Cannot listen on {address(settings)}. Check MCP_HOST and MCP_PORT.",
             quote=str(failure.__context__),
         ) from None
-    if server.server_state.tasks:
+    if server.was_cut_off:
         raise SearchwellError(f"Requests still under way after {DRAIN_SECONDS} s were cut off.")
 
 

@@ -2,15 +2,18 @@
 
 import asyncio
 import os
+import signal
 import stat
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 from mcp.shared.message import SessionMessage
+
+_LAST_READ_SECONDS = 0.05  # for what was sent just before SIGTERM
 
 
 def standard_streams() -> tuple["Incoming", "Outgoing"]:
@@ -30,11 +33,19 @@ class Incoming:
             os.dup2(nothing.fileno(), 0)
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        loop, lines = asyncio.get_running_loop(), asyncio.StreamReader(limit=sys.maxsize)
+        """SIGTERM ends them as the end of input does, and a second one kills."""
+        loop, lines = asyncio.get_running_loop(), _Lines(limit=sys.maxsize)
         if self._on_loop:
             await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), self._file)
         else:  # a daemon, so that Ctrl-C does not wait for another line
             threading.Thread(target=self._feed, args=(loop, lines), daemon=True).start()
+
+        def end() -> None:
+            loop.remove_signal_handler(signal.SIGTERM)
+            loop.call_later(_LAST_READ_SECONDS, lines.feed_eof)
+
+        with suppress(NotImplementedError):  # on Windows
+            loop.add_signal_handler(signal.SIGTERM, end)
         with suppress(OSError):  # the client has left
             async for line in lines:
                 yield line.decode(errors="replace")
@@ -46,6 +57,20 @@ class Incoming:
                     loop.call_soon_threadsafe(lines.feed_data, data)
             finally:
                 loop.call_soon_threadsafe(lines.feed_eof)
+
+
+class _Lines(asyncio.StreamReader):
+    """Can be ended while data still comes."""
+
+    _has_ended = False
+
+    def feed_eof(self) -> None:
+        self._has_ended = True
+        super().feed_eof()
+
+    def feed_data(self, data: Iterable[SupportsIndex]) -> None:
+        if not self._has_ended:
+            super().feed_data(data)
 
 
 class Outgoing:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 import mcp_types as types
@@ -17,7 +18,14 @@ from searchwell.tools.toolbox import Toolbox
 Context = ServerRequestContext[Any, Any]
 
 
-def mcp_server(name: str, toolbox: Toolbox, caller: Callable[[Context], Call]) -> Server[Any]:
+def mcp_server(
+    name: str,
+    toolbox: Toolbox,
+    caller: Callable[[Context], Call],
+    running: Callable[[Context], AbstractAsyncContextManager[object]] = nullcontext,
+) -> Server[Any]:
+    """Each tool call runs inside `running`, which may refuse or cancel it."""
+
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         listed = toolbox.listed(caller(context))
         return types.ListToolsResult(tools=[_described(*each) for each in listed])
@@ -27,7 +35,8 @@ def mcp_server(name: str, toolbox: Toolbox, caller: Callable[[Context], Call]) -
     ) -> types.CallToolResult:
         call = caller(context)
         call.progress = context.session.report_progress
-        reply = await toolbox.invoke(params.name, params.arguments or {}, call)
+        async with running(context):
+            reply = await toolbox.invoke(params.name, params.arguments or {}, call)
         return types.CallToolResult(content=[_block(reply)], is_error=reply.error is not None)
 
     def input_schema(name: str) -> dict[str, Any] | None:

@@ -18,6 +18,7 @@ from searchwell.store.valkey import ValkeyStore
 log = logging.getLogger(__name__)
 
 MAX_BUCKETS = 10_000
+_USUAL_RATE = Settings.model_fields["mcp_rate_limit_rps"].default
 _ENDLESS = 2**50
 _PREFIX = "searchwell:1:limit:"
 # In microseconds, on Valkey's clock, so that the replicas' own clocks do not matter.
@@ -48,7 +49,10 @@ class _LocalBuckets:
 
 class RateLimit:
     def __init__(self, settings: Settings) -> None:
-        self._rate, self._burst = settings.mcp_rate_limit_rps, settings.rate_limit_burst
+        self._rate, given = settings.mcp_rate_limit_rps, settings.mcp_rate_limit_burst
+        self._strangers_burst = self._burst = given or max(1, math.ceil(2 * self._rate))
+        if not given and self._rate >= _USUAL_RATE:
+            self._burst = max(self._burst, settings.profile.min_burst)
         self._exempt = settings.mcp_rate_limit_exempt
         self._local = _LocalBuckets()
         url, expected = settings.valkey_url, settings.was_given("valkey_url")
@@ -57,7 +61,8 @@ class RateLimit:
 
     async def wait(self, identity: str, address: str) -> float:
         """0 when the request may pass; else the seconds until one would."""
-        return await self._take(identity, address, 1, self._burst)
+        burst = self._burst if identity else self._strangers_burst
+        return await self._take(identity, address, 1, burst)
 
     async def charge(self, identity: str, units: int) -> None:
         await self._take(identity, "", units, None)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from starlette.responses import PlainTextResponse, Response
 
+from searchwell.scheduler import compute
+
 
 class Refusal(Exception):
     """Raised anywhere behind the gate, before a reply has begun."""
@@ -16,3 +18,13 @@ class Refusal(Exception):
 def json_reply(value: object, status: int = 200) -> Response:
     body = json.dumps(value, separators=(",", ":"))
     return Response(f"{body}\n", status, media_type="application/json")
+
+
+async def large_json_reply(value: object) -> Response:
+    """For whole pages: written in a thread, and string by string, so that the loop runs between."""
+
+    def write() -> bytes:
+        pieces = json.JSONEncoder(separators=(",", ":")).iterencode(value)
+        return b"".join([*(piece.encode() for piece in pieces), b"\n"])
+
+    return Response(await compute(write), media_type="application/json")

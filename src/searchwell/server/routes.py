@@ -2,17 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchwell.budget import Budget
 from searchwell.server.gate import Gate
 from searchwell.server.replies import Refusal
 
 MAX_BODY_BYTES = 1_048_576
+_SLICE_BYTES = 262_144
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +36,10 @@ def endpoint(answer: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
 class Router:
     """As with the relay, any path that is not listed is the MCP endpoint."""
 
-    def __init__(self, gate: Gate, routes: Mapping[str, Route], mcp: ASGIApp) -> None:
-        self._gate, self._routes = gate, routes
+    def __init__(
+        self, gate: Gate, routes: Mapping[str, Route], mcp: ASGIApp, budget: Budget
+    ) -> None:
+        self._gate, self._routes, self._budget = gate, routes, budget
         self._mcp = Route(mcp, "limited", ("GET", "POST", "DELETE"))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,13 +47,16 @@ class Router:
         try:
             route = self._route(scope["path"].rstrip("/"))
             if route.access != "open":
-                await self._gate.admit(request, limited=route.access == "limited")
+                closes_session = route is self._mcp and request.method == "DELETE"
+                limited = route.access == "limited" and not closes_session
+                await self._gate.admit(request, limited=limited)
             if request.method not in route.methods:
                 raise Refusal(405, "method not allowed", {"Allow": ", ".join(route.methods)})
             media_type = request.headers.get("content-type", "").partition(";")[0]
             if request.method == "POST" and media_type.strip().lower() != "application/json":
                 raise Refusal(415, "Content-Type must be application/json")
-            await route.app(scope, receive, send)
+            with self._budget.span(getattr(request.state, "identity", "")):
+                await route.app(scope, receive, partial(_send_in_slices, send))
         except Refusal as refusal:
             await refusal.response(scope, receive, send)
         except ClientDisconnect:
@@ -61,3 +69,12 @@ class Router:
                 raise Refusal(404, "not found")
             return self._routes[name]
         return self._routes.get(path, self._mcp)
+
+
+async def _send_in_slices(send: Send, message: Message) -> None:
+    """Each waits for the client to take the last, so a request lasts as long as its reply."""
+    body, start = message.get("body", b""), 0
+    while len(body) - start > _SLICE_BYTES:
+        await send({**message, "body": body[start : start + _SLICE_BYTES], "more_body": True})
+        start += _SLICE_BYTES
+    await send({**message, "body": body[start:]} if start else message)

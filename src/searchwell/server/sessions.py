@@ -1,36 +1,84 @@
-"""The MCP endpoint. The SDK speaks the protocol; this decides who holds a session, and how long."""
+"""The MCP endpoint's sessions: who holds one, for how long, and its calls under way.
+
+The SDK serves each request with no state. Its own sessions keep the handshake and the latest
+reply, whatever their size, and go on working for a caller who has left.
+"""
 
 import asyncio
 import logging
+import secrets
 import time
 from collections import Counter, OrderedDict
-from typing import NamedTuple
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from starlette.datastructures import Headers
+from mcp.server.streamable_http import REQUEST_CANCELLED
+from mcp.server.transport_security import RequestBodyLimitMiddleware
+from mcp.shared.exceptions import MCPError
+from mcp_types import INVALID_REQUEST
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from searchwell.server.replies import Refusal
+from searchwell.server.replies import Refusal, json_reply
+from searchwell.server.routes import MAX_BODY_BYTES
 from searchwell.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_HEADER = "mcp-session-id"
+_HEADER, _VERSION = "mcp-session-id", "mcp-protocol-version"
 _MAX_LOGGED_ID_CHARS = 128
 
 
-class _Session(NamedTuple):
+class _Params(BaseModel):
+    protocolVersion: Any = None
+    requestId: int | str | None = None
+
+
+class _Incoming(BaseModel):
+    """As much of a JSON-RPC message as a session needs."""
+
+    method: str = ""
+    params: _Params = _Params()
+
+
+@dataclass(slots=True)
+class Session:
+    name: str
     owner: str
     expires: float
+    version: str
+    calls: dict[object, asyncio.Timeout] = field(default_factory=dict)
+
+    @asynccontextmanager
+    async def running(self, request_id: object) -> AsyncIterator[None]:
+        if request_id in self.calls:
+            raise MCPError(
+                INVALID_REQUEST, "A call with this id is still under way. Give each its own id."
+            )
+        try:
+            async with asyncio.timeout(None) as self.calls[request_id]:
+                yield
+        except TimeoutError:
+            raise MCPError(REQUEST_CANCELLED, "Request cancelled") from None
+        finally:
+            del self.calls[request_id]
+
+    def cancel(self, request_id: object) -> None:
+        if (call := self.calls.get(request_id)) and not call.expired():
+            call.reschedule(0)
 
 
 class Sessions:
-    def __init__(self, manager: StreamableHTTPSessionManager, settings: Settings) -> None:
-        self._manager, self._settings = manager, settings
-        self._open: OrderedDict[str, _Session] = OrderedDict()  # least recently used first
+    def __init__(self, sdk: ASGIApp, settings: Settings) -> None:
+        self._sdk, self._settings = sdk, settings
+        self._post = RequestBodyLimitMiddleware(self._deliver, MAX_BODY_BYTES)
+        self._open: OrderedDict[str, Session] = OrderedDict()  # least recently used first
 
     def __len__(self) -> int:
         return len(self._open)
@@ -42,81 +90,103 @@ class Sessions:
         return f"stateful, up to {self._settings.mcp_max_sessions} sessions of {hours:.4g} h"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Sets `request.state.session`, and the `session_id` to log."""
         request = Request(scope)
-        identity, given = request.state.identity, request.headers.get(_HEADER)
-        version = request.headers.get("mcp-protocol-version")
+        state, given = request.state, request.headers.get(_HEADER)
+        version = request.headers.get(_VERSION)
         shakes_hands = version is None or version in HANDSHAKE_PROTOCOL_VERSIONS
-        request.state.session_id = (given or "")[:_MAX_LOGGED_ID_CHARS] if shakes_hands else ""
+        state.session = None
+        state.session_id = (given or "")[:_MAX_LOGGED_ID_CHARS] if shakes_hands else ""
         if self._settings.mcp_stateless or not shakes_hands:
-            return await self._manager.handle_request(scope, receive, send)
+            return await self._sdk(scope, receive, send)
         if given is not None:
-            self._resume(given, identity)
-        if request.method not in ("POST", "DELETE"):
+            state.session = self._resume(given, state.identity)
+        if request.method == "POST":
+            return await self._post(scope, receive, send)
+        if request.method != "DELETE":
             # Nothing is ever sent unasked, so a GET stream would only hold a connection open.
             raise Refusal(405, "method not allowed", {"Allow": "POST, DELETE"})
         if given is None:
-            return await self._begin(identity, scope, receive, send)
-        if request.method == "DELETE":
-            await self._end(given, "deleted")
-            return await Response()(scope, receive, send)
-        return await self._manager.handle_request(scope, receive, send)
+            return await _no_session()(scope, receive, send)
+        self._end(given, "deleted")
+        return await Response()(scope, receive, send)
 
     async def janitor(self) -> None:
         while True:
             await asyncio.sleep(self._settings.mcp_session_janitor_interval.total_seconds())
-            await self._end_expired()
+            self._end_expired()
 
-    def _resume(self, name: str, identity: str) -> None:
+    async def _deliver(self, scope: Scope, receive: Receive, send: Send) -> None:
+        state, unread = Request(scope).state, [await receive()]  # the whole body
+        try:
+            incoming = _Incoming.model_validate_json(unread[0].get("body", b""))
+        except ValidationError:  # the SDK says what is wrong with it
+            incoming = None
+        if session := state.session:
+            MutableHeaders(scope=scope).setdefault(_VERSION, session.version)
+            if incoming and incoming.method == "notifications/cancelled":
+                session.cancel(incoming.params.requestId)
+        elif incoming and incoming.method != "initialize":
+            return await _no_session()(scope, receive, send)
+        else:
+            session = self._new(state.identity, incoming and incoming.params.protocolVersion)
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def naming_session(message: Message) -> None:
+            if message.get("status") == 200:
+                MutableHeaders(scope=message)[_HEADER] = session.name
+                if not state.session:
+                    self._begin(session)
+            await send(message)
+
+        return await self._sdk(scope, replay, naming_session)
+
+    def _resume(self, name: str, identity: str) -> Session:
         session = self._open.get(name)
         # Another's session looks like none at all.
         if session is None or session.owner != identity or session.expires <= time.monotonic():
             raise Refusal(404, "session not found")
         self._open.move_to_end(name)
+        return session
 
-    async def _begin(self, identity: str, scope: Scope, receive: Receive, send: Send) -> None:
+    def _new(self, identity: str, version: object) -> Session:
         """When all are taken, an identity with few sessions gets one from whoever has most."""
         cap = self._settings.mcp_max_sessions
         if len(self) >= cap:
-            await self._end_expired()
+            self._end_expired()
         if len(self) >= cap and (held := self._held())[identity] + 1 >= max(held.values()):
             raise Refusal(503, "too many active sessions")
+        expires = time.monotonic() + self._settings.mcp_session_max_age.total_seconds()
+        agreed = version if version in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION
+        return Session(secrets.token_hex(16), identity, expires, str(agreed))
 
-        async def noting_session(message: Message) -> None:
-            if message.get("status") == 200:
-                name = Headers(raw=message["headers"])[_HEADER]
-                age = self._settings.mcp_session_max_age.total_seconds()
-                self._open[name] = _Session(identity, time.monotonic() + age)
-                log.info("session initialized", extra={"identity": identity, "session_id": name})
-                if len(self) > cap:
-                    [(greediest, _)] = self._held().most_common(1)
-                    idlest = next(key for key, s in self._open.items() if s.owner == greediest)
-                    await self._end(idlest, "room for another identity")
-            await send(message)
-
-        await self._manager.handle_request(scope, receive, noting_session)
+    def _begin(self, session: Session) -> None:
+        self._open[session.name] = session
+        about = {"identity": session.owner, "session_id": session.name}
+        log.info("session initialized", extra=about)
+        if len(self) > self._settings.mcp_max_sessions:
+            [(greediest, _)] = self._held().most_common(1)
+            idlest = next(key for key, each in self._open.items() if each.owner == greediest)
+            self._end(idlest, "room for another identity")
 
     def _held(self) -> Counter[str]:
         return Counter(session.owner for session in self._open.values())
 
-    async def _end_expired(self) -> None:
+    def _end_expired(self) -> None:
         now = time.monotonic()
         for name in [name for name, session in self._open.items() if session.expires <= now]:
-            await self._end(name, "maximum age")
+            self._end(name, "maximum age")
 
-    async def _end(self, name: str, reason: str) -> None:
-        if (session := self._open.pop(name, None)) is None:
-            return
+    def _end(self, name: str, reason: str) -> None:
+        session = self._open.pop(name)
         fields = {"identity": session.owner, "session_id": name, "reason": reason}
         log.info("session closed", extra=fields)
-        # A DELETE is the SDK's one public way to close a session.
-        headers = [(_HEADER.encode(), name.encode())]
-        scope = {"type": "http", "method": "DELETE", "headers": headers}
-        await self._manager.handle_request(scope, _empty_body, _discard)
+        for request_id in session.calls:
+            session.cancel(request_id)
 
 
-async def _empty_body() -> Message:
-    return {"type": "http.request"}
-
-
-async def _discard(_: Message) -> None:
-    pass
+def _no_session() -> Response:
+    error = {"code": INVALID_REQUEST, "message": "Bad Request: Missing session ID"}
+    return json_reply({"jsonrpc": "2.0", "id": None, "error": error}, 400)

@@ -14,6 +14,7 @@ class Profile:
     keeps_key: bool = True  # as against a new signing key at each start
     fetch_count: int | None = None  # of `search_and_fetch`; with none, a few pages are pooled
     passages_heading: str = "Best passages"
+    min_burst: int = 100  # some clients send six requests for each call
     defaults: dict[str, str] = field(default_factory=dict)
 
 
@@ -35,6 +36,7 @@ PROFILES = {
         cache_ttl_means="pages",
         local_store="memory",
         relay_tools=True,
+        min_burst=1,
         keeps_key=False,
         defaults={
             "CACHE_TTL_SECONDS": "300",

@@ -1,4 +1,3 @@
-import math
 import re
 from datetime import timedelta
 from typing import Annotated, Self
@@ -88,7 +87,10 @@ class Serving(Group):
         5, "Requests a second for each identity. 0 turns the limit off.", ge=0, allow_inf_nan=False
     )
     mcp_rate_limit_burst: int | None = setting(
-        None, "Requests that may come at once. Unset: twice the rate.", gt=0
+        None,
+        "Requests that may come at once. Unset: twice the rate, and at least 100 unless the rate "
+        "is under 5 or the profile is `relay`.",
+        gt=0,
     )
     mcp_rate_limit_exempt: Csv[str] = setting((), "Identities with no rate limit.")
     mcp_max_calls: int = setting(
@@ -110,7 +112,3 @@ class Serving(Group):
         if not self.mcp_oauth_issuer and (self.mcp_oauth_scopes or self.mcp_oauth_groups_claim):
             raise ValueError("MCP_OAUTH_SCOPES and MCP_OAUTH_GROUPS_CLAIM need MCP_OAUTH_ISSUER.")
         return self
-
-    @property
-    def rate_limit_burst(self) -> int:
-        return self.mcp_rate_limit_burst or max(1, math.ceil(2 * self.mcp_rate_limit_rps))

@@ -16,6 +16,7 @@ from searchwell.core.client import Searchwell
 from searchwell.document import Document
 from searchwell.rank.passages import render
 from searchwell.read import fragments, views
+from searchwell.scheduler import compute
 from searchwell.tools import pages
 from searchwell.tools.several import MoreUrls, side_by_side
 from searchwell.tools.tool import Answer, Tool
@@ -81,7 +82,7 @@ async def _view(
     shown = document
     again = "fetch_url" if asked.view == "text" else f'fetch_url with view="{asked.view}"'
     if asked.view in _LISTINGS:
-        shown = _LISTINGS[asked.view](document)
+        shown = await compute(_LISTINGS[asked.view], document)
     elif asked.find:
         return await _find(web, document, asked, again)
     # With an offset too, the caller is reading on from a passage.

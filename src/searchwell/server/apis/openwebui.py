@@ -14,9 +14,10 @@ from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
 from searchwell.errors import BadArgument, Busy, Refused, Unreadable
 from searchwell.read.views import Window
+from searchwell.scheduler import compute
 from searchwell.server.apis.requests import json_body, while_connected
 from searchwell.server.gate import call_of
-from searchwell.server.replies import Refusal, json_reply
+from searchwell.server.replies import Refusal, json_reply, large_json_reply
 from searchwell.server.routes import Route, endpoint
 from searchwell.text import scrub
 from searchwell.tools import listing, pages
@@ -73,18 +74,28 @@ async def _load(web: Searchwell, request: Request) -> Response:
         document = await web.read(asked.url)
         if document.image:
             raise Unreadable("This is an image, and Open WebUI's loader takes only text.")
-        text = scrub(pages.joined(document.text, pages.notices(document.remarks())))
+        text = await compute(scrub, pages.joined(document.text, pages.notices(document.remarks())))
         facts = pages.facts(Window(text, 0, len(text), len(text)))
         about = {"title": scrub(document.title) or scrub(asked.url), **pages.age_as_json(document)}
         return Reply(text, value=about, facts=facts)
 
+    async def read_all(urls: list[object]) -> list[Reply]:
+        """Each URL is a call of its own, with its own deadline, outcome and audit record."""
+        guard, reads = web.runtime.guard, []
+        if guard.meter and len(urls) > 1:
+            await guard.meter(request.state.identity, len(urls) - 1)
+        async with asyncio.TaskGroup() as group:
+            for url in urls:
+                call = guard.respond(call_of(request), _LOAD, {"url": url}, answer)
+                reads.append(group.create_task(call))
+                await asyncio.sleep(0)  # cached reads never wait, so others get in between
+        return [read.result() for read in reads]
+
     urls = (await json_body(request)).get("urls")
     if not isinstance(urls, list) or len(urls) > MAX_URLS:
         raise Refusal(400, f"urls must be a list of at most {MAX_URLS} URLs")
-    # Each URL is a call of its own, with its own deadline, outcome and audit record.
-    respond = web.runtime.guard.respond
-    reading = asyncio.gather(*(respond(call_of(request), _LOAD, {"url": u}, answer) for u in urls))
-    return json_reply(list(map(_page, urls, await while_connected(request, reading))))
+    replies = await while_connected(request, read_all(urls))
+    return await large_json_reply(list(map(_page, urls, replies)))
 
 
 def _page(url: object, reply: Reply) -> dict[str, Any]:
