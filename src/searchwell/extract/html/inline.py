@@ -108,12 +108,10 @@ class Inline:
         """The same as `pieces` for one link with plain words, which most of a menu is."""
         if not words.strip(ANCHOR_SIGNS):
             return []
-        target = self._target(link, title=False)
-        return (
-            [_OPENINGS[_LINK], (words, None), (f"]({target})", "link")]
-            if target
-            else [(words, None)]
-        )
+        if not (target := self._target(link, title=False)):
+            return [(words, None)]
+        label = _styled(words, 0, in_link=True) if "[" in words or "]" in words else [(words, None)]
+        return [_OPENINGS[_LINK], *label, (f"]({target})", "link")]
 
     def _target(self, link: LexborNode | None, *, title: bool) -> str | None:
         # A card is one link around several blocks: its address is given once.

@@ -44,10 +44,13 @@ class Addresses:
         return self._known[reference]
 
     def of(self, link: LexborNode) -> str | None:
-        return self.resolve(link.attrs.sget("href").strip())
+        reference = link.attrs.sget("href")
+        return self._known.get(reference) or self.resolve(reference.strip())
 
     def is_here(self, url: str) -> bool:
         """Whether `url` is this page, or a place in it. `#/route` is another page."""
+        if not url.startswith(self.url):
+            return False
         page, _, fragment = url.partition("#")
         return page == self.url and not fragment.startswith(("/", "!"))
 

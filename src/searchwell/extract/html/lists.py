@@ -26,18 +26,22 @@ class Place(NamedTuple):
 class Nesting:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._places = [Place()]
+        self._places = {0: Place()}
         self._labels: dict[int, dict[int, str]] = {}  # for each ordered list, by element
         self.markers: dict[int, str] = {}  # what starts the first line in each box of a nest
 
     def place(self, box: int) -> Place:
         layout, places = self._layout, self._places
-        for inner in range(len(places), box + 1):  # a box comes after the ones around it
-            place, tag = places[layout.parents[inner]], layout.tags[inner]
-            if tag in _TELLING:
+        unknown = []
+        while box not in places:
+            unknown.append(box)
+            box = layout.parents[box]
+        place = places[box]
+        for inner in reversed(unknown):
+            if (tag := layout.tags[inner]) in _TELLING:
                 place = self._inside(place, inner, tag)
-            places.append(place)
-        return places[box]
+            places[inner] = place
+        return place
 
     def _inside(self, place: Place, box: int, tag: str) -> Place:
         if tag in _TITLES:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from searchwell.document import Anchor, Document
-from searchwell.extract.html.blocks import Layout
+from searchwell.extract.html.blocks import HEADINGS, Layout
 from searchwell.extract.html.embedded import Embedded
 from searchwell.extract.html.inline import link_to
 from searchwell.extract.html.links import Addresses
@@ -11,6 +11,8 @@ from searchwell.extract.html.lists import Nesting
 from searchwell.extract.html.tables import Row, data_tables
 from searchwell.extract.html.writer import Writer
 from searchwell.packing import pack
+
+_MENU_LINES = 20  # in one block
 
 
 def write_page(
@@ -33,12 +35,16 @@ def write_page(
         if block < resume:
             continue
         writer = kept if wanted else cut
-        kept.write_embedded(block)
+        if block in embedded.lines:
+            kept.write_embedded(block)
         if rows := tables.get(block):
             writer.write_table(rows)
             resume = rows[-1].blocks.stop
             for row in rows:
                 firsts[row.blocks.start : row.blocks.stop] = [row.blocks.start] * len(row.blocks)
+        elif not wanted and (resume := _end_of_menu(layout, keep, tables, block)) > block + 1:
+            cut.write_menu(range(block, resume))
+            firsts[block:resume] = [block] * (resume - block)
         elif block not in skip:
             writer.write(block)
     kept.write_embedded(len(keep))
@@ -54,6 +60,18 @@ def write_page(
         return document
     aside = pack(cut.document(addresses.url))
     return replace(document, aside=aside, places=tuple(map(kept.offset, cut.sources)))
+
+
+def _end_of_menu(layout: Layout, keep: list[bool], tables: dict[int, list[Row]], start: int) -> int:
+    """The end of the cut blocks from `start` that are each one link. Most cut blocks are."""
+    for block in range(start, min(start + _MENU_LINES, len(keep))):
+        is_link = layout.shares[block][0] == 1 and layout.tags[layout.boxes[block]] not in HEADINGS
+        if keep[block] or not is_link or block in tables:
+            return block
+        runs = layout.runs[block]
+        if len(runs) > 1 and any(link and link is not runs[0][1] for _, link, _ in runs):
+            return block
+    return block + 1
 
 
 def _with_whole_tables(keep: list[bool], tables: dict[int, list[Row]]) -> list[bool]:

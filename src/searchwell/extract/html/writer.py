@@ -73,6 +73,16 @@ class Writer:
         for pieces in self._embedded.lines.get(block, ()):
             self._add("paragraph", block, _TOP, pieces, *self._sections.before(block))
 
+    def write_menu(self, blocks: range) -> None:
+        """Blocks that are each one link, as one flat list."""
+        layout = self._layout
+        pieces: list[Piece] = []
+        for block in blocks:
+            if line := self.inline.link(layout.runs[block][0][1], one_line(layout.texts[block])):
+                pieces += (("\n- " if pieces else "- ", None), *line)
+        if pieces:
+            self._add("item", blocks.start, _TOP, pieces, *self._sections.at(blocks.start))
+
     def write_last(self, pieces: list[Piece]) -> None:
         self._add("paragraph", len(self._layout.texts), _TOP, pieces, (), "")
 
