@@ -49,6 +49,7 @@ def test_a_hidden_heading_is_not_the_title():
         "<p style='--cardColor:#fff;background:#fff'>Seen.</p>",
         "<div hidden=until-found>Seen.</div>",
         "<div hidden id='S:1'>Seen.</div>",
+        "<div class=slider><div class=slide-text hidden>Seen.</div></div>",
         "<details><p>Seen.</p></details>",
         "<style>body{display:none}</style><div style='display:none'><main>Seen.</main></div>",
         "<style>.a{display:none} .a.open{display:block}</style><p class=a>Seen.</p>",

@@ -15,6 +15,7 @@ _PANEL = re.compile(
 _OPENER = re.compile(
     r"question|toggle|trigger|accordi[oa]n|collaps|faq|spoiler|more|button|btn|(?<![a-z])tab(?!le)"
 )
+_SLIDES = re.compile("slide|carousel")
 _CONTROL_TAGS = ("button", "summary", "label", "dt", "select")
 _CONTROL_SIGNS = ("onclick", "aria-expanded", "aria-controls", "data-toggle", "data-bs-toggle")
 _REFERENCES = ("aria-controls", "data-target", "data-bs-target", "href")
@@ -42,10 +43,19 @@ def can_be_opened(node: LexborNode) -> bool:
     has_role = attrs.get("role") in ("tabpanel", "region") or attrs.get("data-state") == "closed"
     if not (has_role or in_widget or _PANEL.search(names.lower())):
         return False
+    if _SLIDES.search(names.lower()) and _is_in_slide_show(node):
+        return True
     is_titled = in_widget or has_role or "answer" not in names
     return _is_one_of_several(node) or any(
         _is_opener(other) or (is_titled and other.tag in _SUBHEADINGS) for other in _beside(node)
     )
+
+
+def _is_in_slide_show(node: LexborNode) -> bool:
+    """Such a show turns by itself, and its parts are named alike."""
+    parts = (*ancestors(node, 3), *islice(node.traverse(), 1, 6))
+    names = (f"{part.tag} {classes(part)} {part.id}" for part in parts if part.is_element_node)
+    return any(_SLIDES.search(name.lower()) for name in names)
 
 
 def _is_one_of_several(node: LexborNode) -> bool:
