@@ -45,7 +45,9 @@ def describe(event: Event) -> dict[str, Any]:
 
 
 def withheld(record: dict[str, Any]) -> dict[str, Any]:
-    """The record of a call whose reply never left."""
+    """A record that is written late. If it is a call's, the reply never left."""
+    if "request_id" not in record:
+        return record
     unsent = ("shown", "results", "reply_sha256", "reply_kept")
     return {k: v for k, v in record.items() if k not in unsent} | {"outcome": "withheld"}
 
@@ -53,8 +55,10 @@ def withheld(record: dict[str, Any]) -> dict[str, Any]:
 def _page(event: Event, address: str, page: Document) -> dict[str, Any]:
     content = page.image.data if page.image else page.text.encode(errors="replace")
     safe = event.telemetry.safe
+    # Looking for secrets is most of a record's cost, and the argument has been looked at.
+    is_argument = address == event.fields["arguments"].get("url")
     return {
-        "url": safe(address),
+        "url": address if is_argument else safe(address),
         **({"final_url": safe(page.url)} if page.url != address else {}),
         "sha256": hashlib.sha256(content).hexdigest(),
         # A file is read as it stands at the time of the call.
