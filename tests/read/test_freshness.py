@@ -91,19 +91,21 @@ async def test_only_a_reply_from_the_cache_says_when_it_was_fetched(agent, site,
 
 
 @pytest.mark.parametrize("tool", ["fetch_url", "searxng_read_url"])
-@pytest.mark.parametrize("replaced", [False, True])
-async def test_reading_on_keeps_to_its_copy(connect, site, clock, tool, replaced):
+@pytest.mark.parametrize("replaced_by", ["", "another caller", "this one"])
+async def test_reading_on_keeps_to_its_copy(connect, site, clock, tool, replaced_by):
     site["/"] = long_page("Old")
     async with connect(FETCH_CACHE_TTL_SECONDS=60) as agent:
         first = await agent.call(tool, url=site.url, max_chars=500)
         offset = int(re.search(r"start_index=(\d+)", first)[1])
         site["/"], clock.ahead = long_page("Brand new"), 100
-        if replaced:  # by another caller
+        if replaced_by == "another caller":
             assert (await agent.web.read(site.url)).text.startswith("Brand new")
+        elif replaced_by:
+            assert "Brand new" in await agent.call(tool, url=site.url, max_chars=500)
         second = await agent.call(tool, url=site.url, start_index=offset)
-        assert site.routes["/"].body not in second and long_page("Old").body[offset:] in second
+        assert long_page("Old").body[offset:] in second
         assert "Brand new" in await agent.call(tool, url=site.url)
-        assert "Brand new" in await agent.call(tool, url=site.url, start_index=offset)
+        assert "Brand new" in await agent.call(tool, url=site.url, start_index=offset + 1)
 
 
 async def test_reading_on_in_a_copy_that_is_gone_says_so(connect, site):

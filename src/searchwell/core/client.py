@@ -107,19 +107,19 @@ class Searchwell:
         *,
         view: Annotated[Literal["text", "full"], Lower] = "text",
         force_refresh: bool = False,
-        same_copy: bool = False,
+        resume_at: Offset = 0,
         domain_profile: str | None = None,
     ) -> Document:
         """A whole page or document as Markdown. Only a `Path` names a file on this machine.
 
         The "full" view keeps a web page's menus, comments and the like too.
-        `same_copy` keeps to the copy that this caller had last, so that its offsets still hold.
+        With `resume_at`, an offset in an earlier read, it is that same copy, changed or not.
         """
         if isinstance(url, Path):
             document = await self._parts.reader.read_file(url)
         else:
             document = await self._parts.reader.read(
-                url, domain_profile=domain_profile, refresh=force_refresh, same_copy=same_copy
+                url, domain_profile=domain_profile, refresh=force_refresh, resume_at=resume_at
             )
         return await scheduler.compute(whole, document) if view == "full" else document
 

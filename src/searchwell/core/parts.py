@@ -14,6 +14,7 @@ from searchwell.net.dialer import Resolver
 from searchwell.net.egress import Egress
 from searchwell.policy.domains import Domains
 from searchwell.rank.ranker import Ranker
+from searchwell.read.bookmarks import Bookmarks
 from searchwell.read.build import build_reader
 from searchwell.read.opener import Opener
 from searchwell.research.researcher import Researcher
@@ -38,6 +39,7 @@ class Runtime:
     telemetry: Telemetry
     store: Store
     caches: Mapping[str, Cache[Any]]
+    bookmarks: Bookmarks
     domains: Domains
     backends: Backends
     ranker: Ranker
@@ -96,6 +98,7 @@ async def build(
         telemetry=telemetry,
         store=store,
         caches={"search": searcher.cache, "fetch": reader.cache},
+        bookmarks=web.bookmarks,
         domains=domains,
         backends=backends,
         ranker=ranker,

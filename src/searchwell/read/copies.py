@@ -2,13 +2,12 @@
 
 import time
 import zlib
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
 from searchwell import packing
-from searchwell.call import current_call
 from searchwell.document import Document
+from searchwell.read.bookmarks import Bookmarks
 from searchwell.read.source import Request
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
@@ -16,7 +15,6 @@ from searchwell.store.cache import Cache
 Fetch = Callable[[Document | None], Awaitable[Document]]  # given the copy that has expired
 
 _READING_SECONDS = 3600  # how long an expired or replaced copy serves those who are reading it
-_MAX_BOOKMARKS = 10_000
 _CHANGED = "the page has changed since you last read it, so that offset may be in another place"
 
 
@@ -24,22 +22,14 @@ class Copies:
     def __init__(self, store: Store, ttl: int) -> None:
         self._ttl = ttl
         self.cache = Cache(store, "fetch", Document, self._retention, codec=(_pack, packing.unpack))
-        # The version of each page that each session, and each identity, was given last.
-        self._bookmarks: OrderedDict[int, int] = OrderedDict()
+        self.bookmarks = Bookmarks()
 
-    async def get(self, key: str, request: Request, fetch: Fetch, *, same_copy: bool) -> Document:
-        call = current_call()
-        readers = hash((key, call.identity, call.session_id)), hash((key, call.identity))
-        if same_copy and not request.refresh:
-            version = self._bookmarks.get(readers[0], self._bookmarks.get(readers[1]))
-            page = await self._read_on(key, request, fetch, version)
+    async def get(self, key: str, request: Request, fetch: Fetch, *, resume_at: int) -> Document:
+        if resume_at and not request.refresh:
+            page = await self._read_on(key, request, fetch, self.bookmarks.version(key, resume_at))
         else:
             page = await self._current(key, request, fetch)
-        for reader in readers:
-            self._bookmarks[reader] = page.validity.checksum
-            self._bookmarks.move_to_end(reader)
-        while len(self._bookmarks) > _MAX_BOOKMARKS:
-            self._bookmarks.popitem(last=False)
+        self.bookmarks.note_copy(key, page)
         return page
 
     async def _read_on(

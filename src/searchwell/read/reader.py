@@ -29,7 +29,7 @@ class Options(TypedDict, total=False):
     domain_profile: str | None
     refresh: bool
     max_age: float  # seconds; an older copy is checked with the site
-    same_copy: bool  # as this caller was given last, so that its offsets still hold
+    resume_at: int  # an offset from an earlier read, whose copy is wanted again
     for_summary: bool
     excerpt: Excerpt
 
@@ -48,7 +48,7 @@ class Reader:
         self._router, self._extractor = router, extractor
         self._domains, self._policy = domains, policy
         self._copies = Copies(store, ttl)
-        self.cache = self._copies.cache
+        self.cache, self.bookmarks = self._copies.cache, self._copies.bookmarks
 
     async def read(self, address: str, **options: Unpack[Options]) -> Document:
         for_summary = options.get("for_summary", False)
@@ -72,8 +72,8 @@ class Reader:
                 event.set(source=fetched.source)
                 return fetched
 
-            same_copy = options.get("same_copy", False)
-            document = await self._copies.get(_key(request), request, fetch, same_copy=same_copy)
+            resume_at = options.get("resume_at", 0)
+            document = await self._copies.get(_key(request), request, fetch, resume_at=resume_at)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
             keep(weight(document))

@@ -71,7 +71,7 @@ async def _read(web: Searchwell, asked: FetchUrlArguments) -> Document:
         asked.url,
         view="full" if asked.view == "full" else "text",
         force_refresh=asked.force_refresh,
-        same_copy=asked.start_index > 0,
+        resume_at=asked.start_index,
         domain_profile=asked.domain_profile,
     )
 
@@ -98,6 +98,7 @@ async def _view(
     if shown is document and not start:
         document, start = fragments.arrive(document, asked.url, asked.max_chars)
     window = views.window(shown, start, asked.max_chars)
+    web.runtime.bookmarks.note_offset(document, window.end)
     return window, pages.with_notices(document, window, again)
 
 

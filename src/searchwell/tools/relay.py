@@ -66,7 +66,7 @@ async def _search(web: Searchwell, asked: WebSearchArguments) -> Answer:
 
 async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
     start = asked.start_index
-    document = await web.read(asked.url, force_refresh=asked.force_refresh, same_copy=start > 0)
+    document = await web.read(asked.url, force_refresh=asked.force_refresh, resume_at=start)
     if document.image:
         return pages.image_answer(document)
     # This layout has no header, so the title is the text's first heading.
@@ -76,6 +76,7 @@ async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
         document, place = fragments.arrive(document, asked.url, asked.max_chars - len(heading))
         start = place and place + len(heading)
     window = views.window(document, start, asked.max_chars, prefix=heading)
+    web.runtime.bookmarks.note_offset(document, window.end)
     text = pages.with_notices(document, window, "searxng_read_url")
     age = pages.age(document)
     return pages.window_answer(f"{age}\n{text}" if age else text, asked.url, window)
