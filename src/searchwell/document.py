@@ -117,6 +117,8 @@ class Document:
     bookmarks: Sequence[Heading] = ()  # a PDF's own; `start` is -1 for a page not in `text`
     aside: bytes = b""  # what was cut as boilerplate: a Document of its own, packed
     places: Sequence[int] = ()  # for each block of `aside`, the offset in `text` where it stood
+    original: bytes = b""  # of a skim: what it was made from, to be read in full later
+    content_type: str = ""  # of `original`
     left_out: int = 0  # about how many characters of prose `aside` has, if that is much
 
     def __repr__(self) -> str:

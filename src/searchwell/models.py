@@ -84,10 +84,11 @@ class Payload:
 
 
 class Excerpt(NamedTuple):
-    """What is wanted of a PDF. Other types ignore it."""
+    """What is wanted, short of the whole. Only a PDF has pages."""
 
     page: int = 1  # the text must hold this page
     picture: bool = False  # a picture of that page, and no text
+    skim: bool = False  # only bare text and links, which is far quicker
 
 
-WHOLE = Excerpt()
+WHOLE, SKIM = Excerpt(), Excerpt(skim=True)

@@ -30,8 +30,19 @@ T = TypeVar("T")
 _BLOCK_KINDS, _MARK_KINDS = get_args(BlockKind), get_args(MarkKind)
 _BLOCK = struct.Struct("<BIIIIIBI")  # a Block's fields, with numbers for its path and anchor
 _MARK = struct.Struct("<BII")
-_SIZES = struct.Struct("<11I")
-_PARTS = ("text", "image", "aside", "blocks", "marks", "links", "anchors", "bookmarks", "places")
+_SIZES = struct.Struct("<12I")
+_PARTS = (
+    "text",
+    "image",
+    "aside",
+    "original",
+    "blocks",
+    "marks",
+    "links",
+    "anchors",
+    "bookmarks",
+    "places",
+)
 _FACTS = [each.name for each in fields(Document) if each.name not in _PARTS]
 
 
@@ -43,6 +54,7 @@ def pack(document: Document) -> bytes:
         document.text.encode(errors="replace"),
         image.data if image else b"",
         document.aside,
+        document.original,
         *_pack_blocks(document.blocks),
         _pack_marks(document.marks),
         *map(_pack_list, (document.links, document.anchors, document.bookmarks, document.places)),
@@ -57,7 +69,7 @@ def unpack(data: bytes) -> Document:
     if edges[-1] != len(data):
         raise ValueError("not a packed document")
     view = memoryview(data)
-    head, text, image, aside, blocks, names, marks, links, anchors, bookmarks, places = (
+    head, text, image, aside, original, blocks, names, marks, links, anchors, bookmarks, places = (
         view[start:end] for start, end in pairwise(edges)
     )
     facts: dict[str, Any] = {
@@ -74,6 +86,7 @@ def unpack(data: bytes) -> Document:
         anchors=_List(anchors, Anchor._make),
         bookmarks=_List(bookmarks, Heading._make),
         aside=bytes(aside),
+        original=bytes(original),
         places=_List(places, int),
         **facts,
     )

@@ -15,9 +15,30 @@ from searchwell.models import Payload
 from searchwell.text import one_line
 
 _MAX_TITLE_CHARS = 300
+_LONGEST_STUB = 600  # characters
 
 
 def convert(job: Job) -> Document:
+    return _skim(job) if job.excerpt.skim else _in_full(job)
+
+
+def _skim(job: Job) -> Document:
+    from searchwell.extract import skim
+
+    payload = job.payload
+    if listing := skim.sitemap(payload):
+        return listing
+    if kinds.binary_format(payload) or not payload.body:  # too dear to read twice
+        return replace(_in_full(job), links=())
+    document = skim.skimmed_page(payload) if kinds.is_page(payload) else None
+    # A stub may be a redirect, a wall or an app's shell, and only a full reading can tell.
+    if document is None or len(document.text) < _LONGEST_STUB:
+        document = skim.as_skim(_in_full(job))
+    title = one_line(document.title, _MAX_TITLE_CHARS)
+    return replace(document, title=title, original=payload.body, content_type=payload.content_type)
+
+
+def _in_full(job: Job) -> Document:
     document = _read(job)
     if job.markdown:
         from searchwell.extract.plain import with_rendering

@@ -32,3 +32,11 @@ async def assemble(
         cached=bool(payload.validity.fetched),
     )
     return document, payload.status
+
+
+async def in_full(skim: Document, extractor: Extractor) -> Document:
+    if not skim.original:
+        return skim
+    document = await extractor.extract(Payload(skim.url, skim.original, skim.content_type))
+    how_fetched = ("source", "provenance", "hops", "validity", "cached")
+    return replace(document, **{name: getattr(skim, name) for name in how_fetched})

@@ -59,7 +59,7 @@ class Copies:
                 await self.cache.put(f"{key} {old.validity.checksum}", old, _READING_SECONDS)
             return page
 
-        variant: Hashable = request.rules, request.refresh
+        variant: Hashable = request.rules, request.refresh, request.within
         return await self.cache.get(
             key, renew, refresh=request.refresh, variant=variant, usable=usable
         )

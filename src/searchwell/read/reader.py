@@ -1,7 +1,8 @@
 """One loop owns policy, cache, extraction and the quality check for every source."""
 
 import math
-from contextlib import aclosing
+from collections.abc import Callable, Container
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
@@ -14,8 +15,10 @@ from searchwell.models import WHOLE, Excerpt
 from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Domains
 from searchwell.read import quality, turns
-from searchwell.read.assembler import assemble
+from searchwell.read.assembler import assemble, in_full
 from searchwell.read.copies import Copies
+from searchwell.read.robots import Advice
+from searchwell.urls import Url
 from searchwell.read.routing import Router
 from searchwell.read.source import Request, Source
 from searchwell.read.trail import MISSES, NoCopy, Trail, reason
@@ -32,6 +35,10 @@ class Options(TypedDict, total=False):
     resume_at: int  # an offset from an earlier read, whose copy is wanted again
     for_summary: bool
     excerpt: Excerpt
+    skimmed: Document  # read this in full, and ask the site for nothing
+    kept: Document  # the caller has its own copy, which comes back if current; ours is not used
+    within: Container[Url]
+    turn: Callable[[], AbstractAsyncContextManager[None]]  # held while the site is asked
 
 
 class Reader:
@@ -60,6 +67,7 @@ class Reader:
             refresh=options.get("refresh", False),
             max_age=options.get("max_age", math.inf),
             excerpt=options.get("excerpt", WHOLE),
+            within=options.get("within"),
         )
         request.check(request.url)
         if request.excerpt != WHOLE and await self._whole_will_do(request):
@@ -68,21 +76,34 @@ class Reader:
             event.set(source="cache")
 
             async def fetch(expired: Document | None) -> Document:
-                fetched = await self._follow(replace(request, expired=expired))
+                if skimmed := options.get("skimmed"):
+                    fetched = await in_full(skimmed, self._extractor)
+                else:
+                    async with options.get("turn", nullcontext)():
+                        fetched = await self._follow(replace(request, expired=expired))
                 event.set(source=fetched.source)
                 return fetched
 
-            resume_at = options.get("resume_at", 0)
-            document = await self._copies.get(_key(request), request, fetch, resume_at=resume_at)
+            if kept := options.get("kept"):
+                document = await fetch(kept)
+            else:
+                key, resume_at = _key(request), options.get("resume_at", 0)
+                document = await self._copies.get(key, request, fetch, resume_at=resume_at)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
             keep(weight(document))
             event.set(title=document.title, text_len=len(document.text))
             return document
 
+    async def advice(self, url: Url) -> Advice:
+        """What the site's robots.txt tells a crawler."""
+        request, robots = Request(url, self._domains.rules(), self._policy), self._router.robots
+        request.check(url)
+        return await robots.advice(request) if robots else Advice(reachable=True)
+
     async def _whole_will_do(self, request: Request) -> bool:
         """Not once the page has a copy of its own, whose offsets a caller may be following."""
-        if request.excerpt.picture or await self.cache.peek(_key(request)):
+        if request.excerpt.picture or request.excerpt.skim or await self.cache.peek(_key(request)):
             return False
         kept = await self.cache.peek(_key(replace(request, excerpt=WHOLE)))
         return kept is not None and (kept.kind != "pdf" or paging.holds(kept, request.excerpt.page))

@@ -88,6 +88,8 @@ class Robots:
 
     async def advice(self, request: Request) -> Advice:
         file, rules = await self._known(request.url, request)
+        if file.text is None:
+            await self._egress.vet(request.url)  # an address that is refused should say so
         if rules is None:
             return Advice(reachable=file.text is not None)
         return Advice(True, tuple(rules.sitemaps), rules.crawl_delay(self._token) or 0)

@@ -33,7 +33,7 @@ class Router:
         records: Records,
     ) -> None:
         self._fast_paths, self._tiers = fast_paths, tiers
-        self._robots, self._records = robots, records
+        self.robots, self._records = robots, records
         self.trims_for_summaries = any(s.traits.trims_for_summaries for s in (*fast_paths, *tiers))
 
     async def route(self, request: Request, trail: Trail) -> AsyncGenerator[Turn]:
@@ -43,9 +43,9 @@ class Router:
             yield source, turns.share(_fallbacks(tiers) + 1)
             if trail.hit or source.traits.own_host == request.url.host:
                 return
-        if self._robots:
+        if self.robots:
             try:
-                await self._robots.check(request.url, request)
+                await self.robots.check(request.url, request)
             except Refused as refusal:
                 if refusal.rule != SITE_FAILING:
                     raise
@@ -88,6 +88,8 @@ class Router:
 
 def _able(sources: Sequence[Source], request: Request) -> list[Source]:
     accepting = [source for source in sources if source.accepts(request)]
+    if request.is_crawl:
+        accepting = [source for source in accepting if source.traits.live]
     if all(source.traits.reads_files for source in accepting):
         return accepting
     is_page = kinds.claimed("", request.url.href) in (None, "html")

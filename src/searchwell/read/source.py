@@ -2,9 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 
 from searchwell.document import Document
+from searchwell.errors import Refused
 from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.net.cookies import Jar
 from searchwell.policy.addresses import Policy
@@ -23,16 +25,24 @@ class Request:
     expired: Document | None = None  # a source may answer 304 if this still stands
     asked: Url | None = None  # what the caller wrote, when a meta refresh has led elsewhere
     excerpt: Excerpt = WHOLE
+    within: Container[Url] | None = None  # set for a crawl, which no redirect may lead out of
     cookies: Jar = field(default_factory=Jar)
+
+    @property
+    def is_crawl(self) -> bool:
+        """Whether it needs the live page as it is, menus and all."""
+        return self.excerpt.skim or self.within is not None
 
     def check(self, url: Url, *, site_only: bool = False) -> None:
         """Refuse, from its text alone, this URL or one that it led to."""
         self.policy.check_name(url.host)
         self.rules.check(url, site_only=site_only)
+        if not site_only and self.within is not None and url not in self.within:
+            raise Refused("The page leads off the site that is being read.", rule="site")
 
     async def check_hop(self, url: Url) -> None:
-        """`check`, for `Egress.get` to await before it follows a redirect."""
-        self.check(url)
+        """For `Egress.get` to await before a file about the site, such as robots.txt, moves."""
+        replace(self, within=None).check(url)
 
 
 @dataclass(frozen=True, slots=True)

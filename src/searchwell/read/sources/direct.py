@@ -12,6 +12,7 @@ from searchwell.read.source import Request, Source, Traits
 from searchwell.urls import Url
 
 _HEADERS = {"Accept": "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, */*;q=0.8"}
+_WITH_MENUS = {"Accept": "text/html, application/xhtml+xml, */*;q=0.8"}
 _WALL_STATUSES = (403, 429, 503)
 _MAX_WALL_BYTES = 500_000
 
@@ -42,7 +43,8 @@ class Direct(Source):
             if self._robots:
                 await self._robots.check(hop, request)
 
-        sent = _HEADERS | conditions | (freshness.PAST_CACHES if request.refresh else {})
+        usual = _WITH_MENUS if request.is_crawl else _HEADERS
+        sent = usual | conditions | (freshness.PAST_CACHES if request.refresh else {})
         async with self._egress.get(
             request.url, headers=sent, check=check, cookies=request.cookies
         ) as got:

@@ -1,0 +1,97 @@
+"""A quick look at a page or a sitemap: bare text and links, for choosing what to read.
+
+Nothing is cut or hidden, so a skim is never shown. It has a link for each time that one occurs, and
+the mark at the same index is where its label stands. It keeps the bytes, for a full reading later.
+"""
+
+import html
+import re
+import zlib
+from dataclasses import replace
+
+from w3lib.encoding import html_to_unicode
+
+from searchwell.document import Document, Link, Mark
+from searchwell.errors import Unreadable
+from searchwell.extract import kinds
+from searchwell.extract.html.links import MAX_LABEL_CHARS, absolute
+from searchwell.extract.html.parse import parse
+from searchwell.models import Payload
+
+MAX_LINKS = 50_000  # as many as a sitemap may list
+MAX_SITEMAP_BYTES = 52_428_800  # the protocol's own limit, unpacked
+
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # noncharacters, which no page needs
+_SITEMAP = re.compile(rb"<(?:\w{1,20}:)?(urlset|sitemapindex)[\s>]")
+_LOCATION = re.compile(r"<(?:(?!image|video)\w{1,20}:)?loc>\s*+(?:<!\[CDATA\[\s*+)?([^\s<\]]++)")
+_ADDRESS_LINE = re.compile(r"(?m)^\s*+(https?://\S++)\s*?$")
+_DATA = ("xml", "txt", "gz")
+
+
+def sitemap(payload: Payload) -> Document | None:
+    """A sitemap's entries as links. Those of an index, which name more sitemaps, are not in_text."""
+    body = _unzipped(payload.body) if payload.body.startswith(b"\x1f\x8b") else payload.body
+    if root := _SITEMAP.search(body, 0, 4096):
+        pattern, in_text = _LOCATION, root[1] == b"urlset"
+    elif body.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"http") and "sitemap" in payload.url:
+        pattern, in_text = _ADDRESS_LINE, True
+    elif kinds.suffix(payload.url) in _DATA and kinds.is_page(payload):
+        return Document(payload.url, "", kind="plain")  # an app answers any address with its shell
+    else:
+        return None
+    listed = pattern.findall(body.decode("utf-8-sig", "replace"))
+    addresses = (absolute(payload.url, html.unescape(each)) for each in listed[:MAX_LINKS])
+    links = tuple(Link(address, "", in_text) for address in addresses if address)
+    notes = (f"only its first {MAX_LINKS:,} entries were read",) if listed[MAX_LINKS:] else ()
+    marks = (Mark("link", 0, 0),) * len(links)
+    return Document(payload.url, "", kind="plain", notes=notes, links=links, marks=marks)
+
+
+def _unzipped(body: bytes) -> bytes:
+    try:
+        unzipped = zlib.decompressobj(31).decompress(body, MAX_SITEMAP_BYTES + 1)
+    except zlib.error:
+        raise Unreadable("The compressed file is damaged.") from None
+    if len(unzipped) > MAX_SITEMAP_BYTES:
+        raise Unreadable(f"It unpacks to over {MAX_SITEMAP_BYTES:,} bytes, which is the limit.")
+    return unzipped
+
+
+def skimmed_page(payload: Payload) -> Document:
+    markup = html_to_unicode(payload.content_type, payload.body)[1]
+    tree = parse(markup.replace(_OPEN, "").replace(_CLOSE, ""))
+    title, base = tree.css_first("title"), tree.css_first("base[href]")
+    base_url = (base and absolute(payload.url, base.attrs.sget("href"))) or payload.url
+    signals = ("scripts",) if tree.css_first("script") else ()
+    document = Document(payload.url, "", title.text() if title else "", signals=signals)
+    references = [frame.attrs.sget("src") for frame in tree.tags("frame")]
+    tree.strip_tags(["script", "style", "template", "svg", "title"])
+    text = (_OPEN + _CLOSE) * len(references)
+    for node in tree.css("a[href]")[:MAX_LINKS]:
+        references.append(node.attrs.sget("href").strip())
+        node.insert_before(_OPEN)
+        node.insert_after(_CLOSE)
+    text += " ".join(tree.root.text(separator=" ").split()) if tree.root else ""
+
+    pieces = text.split(_OPEN)
+    at, links, marks, pages = len(pieces[0]), [], [], dict[str, str | None]()
+    for reference, piece in zip(references, pieces[1:], strict=False):
+        page, sign, fragment = reference.partition("#")
+        if page not in pages:
+            pages[page] = absolute(base_url, page)
+        if (address := pages[page]) and (page or fragment.startswith(("/", "!"))):
+            label = piece.partition(_CLOSE)[0]
+            links.append(Link(address + sign + fragment, label[:MAX_LABEL_CHARS].strip()))
+            marks.append(Mark("link", at, at + len(label)))
+        at += len(piece) - piece.count(_CLOSE)
+    text = "".join(pieces).replace(_CLOSE, "")
+    return replace(document, text=text.rstrip(), links=tuple(links), marks=tuple(marks))
+
+
+def as_skim(document: Document) -> Document:
+    """For what is no cheaper to skim than to read."""
+    marks, at = [], 0
+    for link in document.links:
+        at = max(at, document.text.find(link.text, at, at + 10_000))
+        marks.append(Mark("link", at, at + len(link.text)))
+    return replace(document, marks=tuple(marks), blocks=(), aside=b"", places=())
