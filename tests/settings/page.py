@@ -54,7 +54,7 @@ def page():
     fields, profiles = Settings.model_fields, PROFILES.values()
     traits = {
         "Server name, User-Agent, robots.txt token": lambda p: shown(p.server_name),
-        "Tools": lambda p: "`searxng_*`" if p.relay_tools else "`search` and its sisters",
+        "Tools": lambda p: ", ".join(map(shown, p.tools)),
         "Built-in metasearch": lambda p: (
             "with no `SEARXNG_URL`" if p.allows_metasearch else "never"
         ),

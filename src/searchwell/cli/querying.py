@@ -1,6 +1,5 @@
 """What `search` and `ask` share. Most options are tool arguments, and are checked as such."""
 
-import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from searchwell.cli.output import json_option, show
+from searchwell.cli.output import json_option, progress_bar, show
 from searchwell.cli.running import respond, run
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import A, Operation, Reply
@@ -72,14 +71,7 @@ def query(
 
 async def index(library: Library) -> None:
     """Before the call, whose deadline a first indexing could outlast."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("Indexing", total=None)
-            skipped = await library.refresh(lambda n, of: bar.update(task, completed=n, total=of))
-    else:
-        skipped = await library.refresh()
+    with progress_bar("Indexing") as progress:
+        skipped = await library.refresh(progress)
     for line in skipped:
         click.echo(f"Skipped {one_line(line)}", err=True)

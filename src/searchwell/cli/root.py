@@ -39,6 +39,8 @@ def root(context: click.Context, healthcheck: bool) -> None:
       searchwell read https://example.org  print a page as Markdown
       searchwell ask "what is a zvol?"     search, then read the best results
       searchwell ask "wifi" --source DIR   the same, over your own files
+      searchwell ask "tls" --site URL      the same, over one site
+      searchwell crawl URL --out DIR       keep a site as Markdown
       searchwell doctor                    check the set-up
 
     Settings are environment variables; SEARXNG_URL is the one to start with.

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -115,6 +116,12 @@ def _items(value: Any) -> Any:
     return [item for item in value if item]
 
 
+def _path(text: str) -> str:
+    """A path, or the address of a page that has it."""
+    url = urls.try_parse(text)
+    return "/" + unquote(url.path if url else text.strip()).lstrip("/").removesuffix("*")
+
+
 def _categories(value: Any) -> tuple[str, ...]:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     names = _query(text).lower().split(",") if text else ()
@@ -161,6 +168,7 @@ def _address_or(kind: type) -> PlainValidator:
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Words = Annotated[str, AfterValidator(_query)]
 Address = Annotated[str, AfterValidator(urls.as_typed)]
+WebAddress = Annotated[str, PlainValidator(_as_sent)]
 AddressOrFile = Annotated[str | Path, _address_or(Path)]
 PageOrAddress = Annotated[str | Document, _address_or(Document)]
 Categories = Annotated[Sequence[str], PlainValidator(_categories)]
@@ -170,4 +178,6 @@ Chars = Annotated[int, up_to(MAX_READ_CHARS, default=8000)]
 Language = Annotated[str, AfterValidator(_language)]
 Period = Annotated[Literal["day", "week", "month", "year"], Lower]
 DomainList = Annotated[Sequence[Pattern], BeforeValidator(_items)]
+PathList = Annotated[Sequence[Annotated[str, AfterValidator(_path)]], BeforeValidator(_items)]
+SiteChars = Annotated[int, up_to(MAX_READ_CHARS, default=5000)]
 Offset = Annotated[int, AfterValidator(lambda number: max(number, 0))]

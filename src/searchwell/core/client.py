@@ -28,6 +28,7 @@ from searchwell.core.arguments import (
 )
 from searchwell.core.methods import guarded
 from searchwell.core.parts import Parts, Runtime, build
+from searchwell.core.sites import SiteMethods
 from searchwell.document import Document
 from searchwell.errors import SearchwellError
 from searchwell.models import Findings, Query, SearchRequest
@@ -57,7 +58,7 @@ class Filters(TypedDict, total=False):
     expand: bool | None
 
 
-class Searchwell:
+class Searchwell(SiteMethods):
     """Searches the web and reads pages. Use it with `async with`, or call `aclose` when done.
 
     Keywords are the settings in lower case, laid over the environment and the profile.

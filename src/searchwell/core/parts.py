@@ -22,6 +22,7 @@ from searchwell.search.backends import Backends
 from searchwell.search.searcher import Searcher
 from searchwell.services import open_chat_model
 from searchwell.settings import Settings
+from searchwell.sites.visit import Sites
 from searchwell.store import build_store
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
@@ -64,6 +65,7 @@ class Parts:
     reader: Opener
     ranker: Ranker
     researcher: Researcher
+    sites: Sites
     runtime: Runtime
 
 
@@ -104,7 +106,14 @@ async def build(
         ranker=ranker,
         library=library,
     )
-    return Parts(searcher, reader, ranker, Researcher(searcher, reader, ranker, model), runtime)
+    return Parts(
+        searcher,
+        reader,
+        ranker,
+        Researcher(searcher, reader, ranker, model),
+        Sites(web, settings.tool_timeout_seconds),
+        runtime,
+    )
 
 
 def open_library(settings: Settings, stack: AsyncExitStack, extractor: Extractor) -> Library | None:

@@ -29,7 +29,7 @@ _DATA = ("xml", "txt", "gz")
 
 
 def sitemap(payload: Payload) -> Document | None:
-    """A sitemap's entries as links. Those of an index, which name more sitemaps, are not in_text."""
+    """A sitemap's entries as links. Those that name more sitemaps are not `in_text`."""
     body = _unzipped(payload.body) if payload.body.startswith(b"\x1f\x8b") else payload.body
     if root := _SITEMAP.search(body, 0, 4096):
         pattern, in_text = _LOCATION, root[1] == b"urlset"

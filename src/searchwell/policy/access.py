@@ -25,6 +25,7 @@ _GRANTED_BY = {
     "search_site": ("search_site",),
     "map": ("crawl_site",),
     "crawl": ("crawl_site",),
+    "save_site": ("crawl_site",),
     "clear_cache": ("clear_cache",),
 }
 TOOLS = frozenset({"searxng_url_metadata"}.union(*_GRANTED_BY.values()))

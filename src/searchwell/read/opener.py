@@ -5,6 +5,7 @@ import mimetypes
 from pathlib import Path
 from typing import Unpack
 
+from searchwell.budget import keep, weight
 from searchwell.call import current_call
 from searchwell.document import Document
 from searchwell.errors import BadArgument, Refused
@@ -48,5 +49,6 @@ class Opener:
 
 def _noted(address: str, document: Document) -> Document:
     """Every read ends here, cached or not, so the audit trail can list what a call showed."""
+    keep(weight(document))
     current_call().pages[address] = document
     return document

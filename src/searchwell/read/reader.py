@@ -1,13 +1,13 @@
 """One loop owns policy, cache, extraction and the quality check for every source."""
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
 from searchwell import paging, urls
-from searchwell.budget import keep, weight, without_frames
+from searchwell.budget import without_frames
 from searchwell.document import Document
 from searchwell.errors import Busy, Unavailable, Unreadable
 from searchwell.extract.extractor import Extractor
@@ -18,12 +18,12 @@ from searchwell.read import quality, turns
 from searchwell.read.assembler import assemble, in_full
 from searchwell.read.copies import Copies
 from searchwell.read.robots import Advice
-from searchwell.urls import Url
 from searchwell.read.routing import Router
-from searchwell.read.source import Request, Source
+from searchwell.read.source import Bounds, Request, Source
 from searchwell.read.trail import MISSES, NoCopy, Trail, reason
 from searchwell.store.base import Store
 from searchwell.telemetry.observe import observe
+from searchwell.urls import Url
 
 MAX_REFRESHES = 5
 
@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
     excerpt: Excerpt
     skimmed: Document  # read this in full, and ask the site for nothing
     kept: Document  # the caller has its own copy, which comes back if current; ours is not used
-    within: Container[Url]
+    within: Bounds
     turn: Callable[[], AbstractAsyncContextManager[None]]  # held while the site is asked
 
 
@@ -91,7 +91,6 @@ class Reader:
                 document = await self._copies.get(key, request, fetch, resume_at=resume_at)
             for hop in document.hops:  # the rules may have changed since it was cached
                 request.check(urls.parse(hop))
-            keep(weight(document))
             event.set(title=document.title, text_len=len(document.text))
             return document
 

@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from searchwell.document import Document
 from searchwell.errors import Refused
@@ -12,6 +13,10 @@ from searchwell.net.cookies import Jar
 from searchwell.policy.addresses import Policy
 from searchwell.policy.domains import Rules
 from searchwell.urls import Url
+
+
+class Bounds(Hashable, Protocol):
+    def __contains__(self, url: Url, /) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +30,7 @@ class Request:
     expired: Document | None = None  # a source may answer 304 if this still stands
     asked: Url | None = None  # what the caller wrote, when a meta refresh has led elsewhere
     excerpt: Excerpt = WHOLE
-    within: Container[Url] | None = None  # set for a crawl, which no redirect may lead out of
+    within: Bounds | None = None  # set for a crawl, which no redirect may lead out of
     cookies: Jar = field(default_factory=Jar)
 
     @property

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+_STANDARD = ("search", "search_and_fetch", "search_and_summarize", "fetch_url", "search_site")
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -10,7 +12,7 @@ class Profile:
     cache_ttl_means: Literal["searches", "pages"] = "searches"
     local_store: Literal["sqlite", "memory"] = "sqlite"
     allows_metasearch: bool = False
-    relay_tools: bool = False
+    tools: tuple[str, ...] = (*_STANDARD, "clear_cache")
     keeps_key: bool = True  # as against a new signing key at each start
     fetch_count: int | None = None  # of `search_and_fetch`; with none, a few pages are pooled
     passages_heading: str = "Best passages"
@@ -22,6 +24,7 @@ PROFILES = {
     "default": Profile("searchwell", allows_metasearch=True),
     "searxng-mcp": Profile(
         "searxng-mcp",
+        tools=(*_STANDARD, "crawl_site", "clear_cache"),
         fetch_count=1,
         passages_heading="Full content",
         defaults={
@@ -35,7 +38,7 @@ PROFILES = {
         "mcp-searxng-relay",
         cache_ttl_means="pages",
         local_store="memory",
-        relay_tools=True,
+        tools=("searxng_web_search", "searxng_read_url", "searxng_url_metadata"),
         min_burst=1,
         keeps_key=False,
         defaults={

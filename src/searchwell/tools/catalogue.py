@@ -7,16 +7,16 @@ from typing import Any
 from searchwell.core.parts import Runtime
 from searchwell.errors import BadSetting
 from searchwell.settings import Settings
-from searchwell.tools import cache, fetch, relay, research, search
+from searchwell.tools import cache, fetch, relay, research, search, sites
 from searchwell.tools.tool import Tool
 
-_STANDARD = ("search", "search_and_fetch", "search_and_summarize", "fetch_url")
-_RELAY = ("searxng_web_search", "searxng_read_url", "searxng_url_metadata")
 _ALL: list[Tool[Any]] = [
     search.SEARCH,
     research.SEARCH_AND_FETCH,
     research.SEARCH_AND_SUMMARIZE,
     fetch.FETCH_URL,
+    sites.SEARCH_SITE,
+    sites.CRAWL_SITE,
     cache.CLEAR_CACHE,
     relay.WEB_SEARCH,
     relay.READ_URL,
@@ -38,7 +38,7 @@ def offered_names(settings: Settings) -> Sequence[str]:
         )
     if names:
         return [name for name in _TOOLS if name in names or "all" in names]
-    if settings.profile.relay_tools:
-        return _RELAY
     # Over HTTP the cache is everyone's, so clearing it has to be asked for.
-    return _STANDARD if settings.mcp_port else (*_STANDARD, "clear_cache")
+    return [
+        name for name in settings.profile.tools if name != "clear_cache" or not settings.mcp_port
+    ]

@@ -1,8 +1,11 @@
+from dataclasses import replace
 from typing import Annotated, Any
 
 import click
 
+from searchwell.cli.output import show
 from searchwell.cli.querying import query, query_options
+from searchwell.cli.running import respond, run
 from searchwell.core.arguments import MAX_READ_CHARS, up_to
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
@@ -10,6 +13,7 @@ from searchwell.research.researcher import Research
 from searchwell.text import one_line
 from searchwell.tools import listing, pages
 from searchwell.tools.research import PAGE_CHARS, SummarizeArguments, summarised
+from searchwell.tools.sites import SiteArguments, answered
 from searchwell.tools.tool import Answer
 
 _PAGE_CHARS_FOR_PEOPLE = 1200
@@ -23,9 +27,30 @@ class _AskArguments(SummarizeArguments):
 @query_options
 @click.option("--pages", "fetch_count", type=int, help="Results to read: 1 to 5; 3 by default.")
 @click.option("--max-chars", type=int, help="Characters from each page; 1200, or 4000 for Ollama.")
-def command(**options: Any) -> None:
+@click.option("--site", metavar="URL", help="Ask this site alone, with no search engine.")
+def command(site: str | None, **options: Any) -> None:
     """Search, then print the passages that answer, or a summary with Ollama."""
-    query(Operation("ask", "search", _AskArguments), _answer, **options)
+    if site is None:
+        query(Operation("ask", "search", _AskArguments), _answer, **options)
+    else:
+        _ask_site(site, **options)
+
+
+def _ask_site(
+    url: str, words: tuple[str, ...], max_chars: int | None, as_json: bool, **others: Any
+) -> None:
+    if any(others.values()):
+        raise click.UsageError("--site goes only with --max-chars and --json.")
+
+    async def work(web: Searchwell) -> Reply:
+        async def answer(asked: SiteArguments) -> Reply:
+            done = await web.search_site(asked.url, asked.query, max_chars=asked.max_chars)
+            return Reply(answered(done).text, value=replace(done, pages=()))
+
+        given = {"url": url, "query": " ".join(words), "max_chars": max_chars}
+        return await respond(web, Operation("ask", "fetch", SiteArguments), given, answer)
+
+    show(run(work), as_json=as_json)
 
 
 async def _answer(web: Searchwell, asked: _AskArguments) -> Reply:

@@ -1,0 +1,76 @@
+import sys
+from pathlib import Path
+
+import click
+
+from searchwell.cli.output import json_option, progress_bar, show
+from searchwell.cli.running import respond, run
+from searchwell.core.arguments import Address, Arguments
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation, Reply
+from searchwell.sites.saving import Changes
+from searchwell.text import one_line
+
+_MAX_NAMED = 20
+
+
+class _CrawlArguments(Arguments):
+    url: Address
+
+
+@click.command()
+@click.argument("url")
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER"
+)
+@click.option("--max-pages", type=click.IntRange(1, 100_000), default=1000, show_default=True)
+@click.option("--include-path", multiple=True, help="Only paths that start so; repeatable.")
+@click.option("--exclude-path", multiple=True, help="No paths that start so; repeatable.")
+@json_option
+def command(
+    url: str,
+    out: Path,
+    max_pages: int,
+    include_path: tuple[str, ...],
+    exclude_path: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Save a site as Markdown files. Run it again to resume, or to fetch what has changed."""
+    out = out.expanduser()
+
+    async def work(web: Searchwell) -> Reply:
+        async def answer(asked: _CrawlArguments) -> Reply:
+            with progress_bar("Saving") as progress:
+                changes = await web.save_site(
+                    asked.url,
+                    out,
+                    max_pages=max_pages,
+                    include_path=include_path,
+                    exclude_path=exclude_path,
+                    progress=progress,
+                )
+            return Reply(_report(changes, out), value=changes)
+
+        operation = Operation("crawl", "fetch", _CrawlArguments)
+        return await respond(web, operation, {"url": url, "max_pages": max_pages}, answer)
+
+    show(reply := run(work), as_json=as_json)
+    sys.exit(not reply.value.finished)
+
+
+def _report(changes: Changes, folder: Path) -> str:
+    failed = [f"{url}: {one_line(why, 200)}" for url, why in changes.failed.items()]
+    lists = {
+        "added": changes.added,
+        "changed": changes.changed,
+        "removed": changes.removed,
+        "failed": failed,
+    }
+    lines: list[str] = []
+    for what, items in lists.items():
+        lines += (f"{what:<8}{item}" for item in items[:_MAX_NAMED])
+        if more := len(items[_MAX_NAMED:]):
+            lines.append(f"{what:<8}{more} more, which --json lists")
+    counts = ", ".join(f"{len(items)} {what}" for what, items in lists.items())
+    lines += (f"[{note}]" for note in changes.notes)
+    return "\n".join([*lines, f"{folder}: {counts}, {changes.unchanged} unchanged."])

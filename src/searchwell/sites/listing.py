@@ -1,0 +1,102 @@
+"""A site's pages as a list: with their titles, or whole."""
+
+from collections.abc import Iterable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import TypeVar
+
+from searchwell import budget
+from searchwell.call import current_call
+from searchwell.document import Document
+from searchwell.models import SKIM
+from searchwell.sites.visit import Visit
+from searchwell.sites.walk import Visited, Walk
+from searchwell.text import counted, one_line
+from searchwell.urls import Url
+
+T = TypeVar("T")
+
+MAX_SITEMAPS = 50
+_MAX_NAMED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    url: str
+    title: str = ""
+
+
+class Pages(list[T]):
+    """In the order of their finding."""
+
+    def __init__(
+        self, pages: Iterable[T] = (), notes: Iterable[str] = (), root: str = "", found_by: str = ""
+    ) -> None:
+        super().__init__(pages)
+        self.notes = tuple(notes)  # what was left out, and why
+        self.root = root  # the address that they all lie under
+        self.found_by = found_by  # "sitemap" or "links"
+
+
+async def site_map(visit: Visit, first: Document, most: int, *, titles: bool) -> Pages[Entry]:
+    """Without `titles`, pages are read only until enough addresses are known."""
+
+    async def open_page(url: Url) -> Visited[Entry]:
+        page = first if url == visit.start else await visit.read(url, excerpt=SKIM)
+        return visited(page, Entry(page.url, page.title))
+
+    walk, entries = Walk(visit.scope, open_page), []
+    found_by = await seed(walk, visit, first)
+    async with aclosing(walk.pages(most + _is_spare(visit))) as pages:
+        async for entry in pages:
+            entries.append(entry)
+            if not titles and len(entries) + len(walk.waiting) >= most + _is_spare(visit):
+                entries += (Entry(url.href) for url in walk.waiting)
+                break
+    entries = entries[_is_spare(visit) :][:most]
+    current_call().results += (entry.url for entry in entries)
+    return Pages(entries, notes_of(walk, visit), visit.scope.root.href, found_by)
+
+
+async def crawl(visit: Visit, first: Document, most: int) -> Pages[Document]:
+    async def open_page(url: Url) -> Visited[Document]:
+        page = await (visit.finish(url, first) if url == visit.start else visit.read(url))
+        budget.keep(budget.weight(page))
+        return visited(page, page)
+
+    walk = Walk(visit.scope, open_page)
+    found_by = await seed(walk, visit, first)
+    pages = [page async for page in walk.pages(most + _is_spare(visit))][_is_spare(visit) :]
+    current_call().pages.update((page.url, page) for page in pages)
+    return Pages(pages, notes_of(walk, visit), visit.scope.root.href, found_by)
+
+
+def visited(page: Document, value: T) -> Visited[T]:
+    return Visited(page.url, (link.url for link in page.links), value, str(page.validity.checksum))
+
+
+async def seed(walk: Walk[T], visit: Visit, first: Document, *, fresh: bool = False) -> str:
+    """The first page and its links come first: they are what the site thinks most of."""
+    walk.start_at(visit.start)
+    walk.offer(link.url for link in first.links)
+    found_by = "links"
+    for listing in await visit.listings(MAX_SITEMAPS, fresh=fresh):
+        is_sitemap = not listing.text
+        # llms.txt often names a Markdown twin of each page, which would be listed twice.
+        links = (link.url for link in listing.links if is_sitemap or not link.url.endswith(".md"))
+        walk.offer(links, listed=True)
+        found_by = "sitemap" if is_sitemap and listing.links else found_by
+    return found_by
+
+
+def notes_of(walk: Walk[T], visit: Visit) -> list[str]:
+    notes = [*walk.notes, *visit.notes]
+    if failures := walk.failures:
+        named = (f"{url} ({one_line(str(error), 100)})" for url, error in failures[:_MAX_NAMED])
+        notes.append(f"{counted(len(failures), 'page')} could not be read: {'; '.join(named)}")
+    return notes
+
+
+def _is_spare(visit: Visit) -> bool:
+    """Whether the first page is read only for its links."""
+    return bool(visit.scope.include) and not visit.scope.wants(visit.start)

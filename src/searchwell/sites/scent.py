@@ -1,0 +1,153 @@
+"""How promising a site's links and pages look for a question, by its words alone."""
+
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from urllib.parse import unquote
+
+from searchwell import urls
+from searchwell.document import Document
+from searchwell.rank import words
+from searchwell.sites.scope import Scope, page_key
+from searchwell.urls import Url
+
+MAX_TERMS = 16
+_STEM_CHARS = 6
+_NEAR_CHARS = 120
+_WINDOW_CHARS = 600
+_INDEX = re.compile(
+    r"\b(?:(?:gen|book|keyword)index|(?<!/)index(?!\.)|site ?map|contents|toc|archives?|directives"
+    r"|quick ?reference|doclist)\b"
+)
+_RELEASE_NOTES = re.compile(r"release|change-?log|changes|whats-?new|relnotes|announcement")
+
+Signs = tuple[int, int]  # as bits: the terms in a link, and those near it
+
+
+class _Folding(dict[int, str]):
+    """One plain letter for each, so that offsets still hold."""
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, (words.folded(chr(code)) or " ")[0])
+
+
+@dataclass(slots=True)
+class Lead:
+    """A page that links point to."""
+
+    url: Url
+    is_index: bool = False
+    signs: set[Signs] = field(default_factory=set)
+
+
+class Scent:
+    def __init__(self, question: str, scope: Scope) -> None:
+        asked = words.subject(words.searchable(question))
+        parts = (words.stem(part)[:_STEM_CHARS] for word in asked for part in words.pieces(word))
+        self._terms, self._scope = list(dict.fromkeys(parts))[:MAX_TERMS], scope
+        self._folding, self._links, self._counts = _Folding(), 0, Counter[int]()
+        self._by_address: dict[str, Lead | None] = {}
+        self._hits: dict[str, list[tuple[int, int]]] = {}
+        self.leads: dict[str, Lead] = {}
+
+    def take_in(self, page: Document) -> None:
+        """Learn from a skimmed page."""
+        links, marks = list(page.links), list(page.marks)
+        starts, ends = [mark.start for mark in marks], [mark.end for mark in marks]
+        own, near, prose = defaultdict[int, int](int), defaultdict[int, int](int), []
+        for at, bit in self._find(page.text):
+            within = bisect_right(starts, at) - 1
+            if within >= 0 and at < ends[within]:
+                own[within] |= bit
+            prose.append((at, bit))
+            for index in range(
+                bisect_left(ends, at - _NEAR_CHARS), bisect_right(starts, at + _NEAR_CHARS)
+            ):
+                near[index] |= bit
+        root = len(self._scope.root.href)
+        tails = [unquote(link.url[root:]) for link in links]
+        edges = list(accumulate(len(tail) + 1 for tail in tails))
+        for at, bit in self._find("\n".join(tails)):
+            own[bisect_right(edges, at)] |= bit
+        self._hits[page.url] = sorted(prose)
+        self._links += len(links)
+        for index, link in enumerate(links):
+            if lead := self._lead(link.url, link.text):
+                lead.signs.add((own.get(index, 0), near.get(index, 0)))
+        for mask, count in Counter(own.values()).items():
+            self._counts.update(dict.fromkeys(_bits(mask), count))
+
+    def ranked(self, leads: Iterable[Lead]) -> list[Lead]:
+        weigh = self._weigher()
+
+        def score(lead: Lead) -> float:
+            everywhere, around, best = 0, 0, 0.0
+            for own, near in lead.signs:
+                everywhere, around = everywhere | own, around | near
+                best = max(best, weigh[own] + weigh[near & ~own] / 2)
+            joint = weigh[everywhere] + weigh[around & ~everywhere] / 2
+            return (best + joint) * _discount(lead.url.path)
+
+        return sorted(leads, key=lambda lead: -score(lead))
+
+    def worth(self, page: Document) -> float:
+        """The most of the question that one stretch of the page holds."""
+        hits, weigh, best = self._hits[page.url], self._weigher(), 0.0
+        latest: dict[int, int] = {}
+        for at, bit in hits:
+            latest[bit] = at
+            best = max(
+                best, weigh[sum(b for b, seen in latest.items() if at - seen < _WINDOW_CHARS)]
+            )
+        return best * _discount(urls.parse(page.url).path)
+
+    def _weigher(self) -> "_Weights":
+        bits = (1 << number for number in range(len(self._terms)))
+        return _Weights(
+            {bit: math.log((self._links + 2) / (self._counts[bit] + 1)) for bit in bits}
+        )
+
+    def _lead(self, address: str, label: str) -> Lead | None:
+        page = address if "#/" in address or "#!" in address else address.partition("#")[0]
+        if page not in self._by_address:
+            url, lead = urls.try_parse(page), None
+            if url and self._scope.wants(url):
+                lead = self.leads.setdefault(page_key(url), Lead(url))
+                name = url.path.rstrip("/").rpartition("/")[2].rpartition(".")[0]
+                lead.is_index |= name != "index" and bool(_INDEX.search(name.replace("_", " ")))
+                lead.is_index |= len(label) < 25 and bool(_INDEX.search(label.lower()))
+            self._by_address[page] = lead
+        return self._by_address[page]
+
+    def _find(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where each term begins a word, or a part of a name such as `openSluice`."""
+        plain = text.lower() if text.isascii() else text.translate(self._folding)
+        for number, term in enumerate(self._terms):
+            anywhere = len(term) >= _STEM_CHARS - 1 or words.UNSPACED.match(term)
+            at = plain.find(term)
+            while at >= 0:
+                starts = not text[at - 1 : at].isalpha() or text[at].isupper()
+                ends = len(term) > 3 or not text[at + len(term) : at + len(term) + 4].isalpha()
+                if anywhere or (starts and ends):
+                    yield at, 1 << number
+                at = plain.find(term, at + len(term))
+
+
+class _Weights(dict[int, float]):
+    """Of each set of terms: the sum of their rarities."""
+
+    def __missing__(self, mask: int) -> float:
+        return self.setdefault(mask, sum(self[bit] for bit in _bits(mask)))
+
+
+def _bits(mask: int) -> Sequence[int]:
+    return [1 << number for number in range(mask.bit_length()) if mask >> number & 1]
+
+
+def _discount(path: str) -> float:
+    """Release notes mention everything, and explain little."""
+    return 0.5 if _RELEASE_NOTES.search(path.lower()) else 1

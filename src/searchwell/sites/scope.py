@@ -1,0 +1,75 @@
+"""Which addresses belong to a site, and which are the same page."""
+
+import mimetypes
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import unquote
+
+from searchwell import urls
+from searchwell.document import Document
+from searchwell.extract import kinds
+from searchwell.urls import Url
+
+_DEFAULT_PAGE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?)(?=\?)", re.IGNORECASE)
+_ASSETS = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript", "application/")
+_TYPES = mimetypes.MimeTypes()  # Python's own table, the same on every system
+_GENERATED = re.compile(r"/(?:_modules|_sources|_static|cdn-cgi)/")  # Sphinx's copies of its input
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A site, with or without `www.`, from `root`'s folder down."""
+
+    root: Url
+    include: tuple[str, ...] = field(default=(), compare=False)
+    exclude: tuple[str, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def around(cls, asked: Url, first: Document) -> "Scope":
+        """The folder of the address that was asked for, unless that has moved elsewhere."""
+        scope, final = cls(_folder(asked, first)), urls.parse(first.url)
+        return cls(final.join(scope.root.path) if final in scope else _folder(final, first))
+
+    @property
+    def whole_site(self) -> "Scope":
+        return Scope(self.root.join("/"))
+
+    def __contains__(self, url: Url) -> bool:
+        if url.site != self.root.site or _own_port(url) != _own_port(self.root):
+            return False
+        path = unquote(url.path) + "/"
+        is_plain = "/../" not in path.replace("\\", "/")
+        return is_plain and path.startswith(self._folder) and not path.startswith(self.exclude)
+
+    def wants(self, url: Url) -> bool:
+        """Whether a link is worth following."""
+        included = not self.include or (unquote(url.path) + "/").startswith(self.include)
+        return included and url in self and not _GENERATED.search(url.path) and _has_text(url)
+
+    @cached_property
+    def _folder(self) -> str:
+        return unquote(self.root.path)
+
+
+def page_key(url: Url) -> str:
+    return _DEFAULT_PAGE.sub("", url.page_key)
+
+
+def _folder(url: Url, first: Document) -> Url:
+    """`/docs` is a folder if the page leads below it. If not, it is a page in `/`."""
+    below = f"{url.path}/"
+    links = (urls.try_parse(link.url) for link in first.links if below in link.url)
+    places = [urls.parse(first.url), *filter(None, links)]
+    return url.join(below if any(each.path.startswith(below) for each in places) else "./")
+
+
+def _own_port(url: Url) -> int | None:
+    return None if url.port in (80, 443) else url.port
+
+
+def _has_text(url: Url) -> bool:
+    if kind := kinds.claimed("", url.href):
+        return kind != "image" and kinds.suffix(url.href) not in ("svg", "xml", "rss", "atom")
+    media_type, packed = _TYPES.guess_type(url.path)
+    return not packed and not (media_type or "").startswith(_ASSETS)

@@ -1,0 +1,90 @@
+"""The tools that work on one site: `search_site`, and searxng-mcp's `crawl_site`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from searchwell.core.arguments import Address, Arguments, PathList, SiteChars, Words, up_to
+from searchwell.core.client import Searchwell
+from searchwell.document import Document
+from searchwell.rank import wording
+from searchwell.rank.passages import render
+from searchwell.sites.asking import SiteAnswer
+from searchwell.text import counted, one_line
+from searchwell.tools import pages
+from searchwell.tools.fence import Part
+from searchwell.tools.tool import Answer, Tool
+
+_SNIPPET_CHARS = 200
+
+
+class SiteArguments(Arguments):
+    url: Address = Field(description="The site's or manual's home page")
+    query: Words
+    max_chars: SiteChars = 5000
+
+
+class CrawlArguments(Arguments):
+    url: Address
+    max_pages: Annotated[int, up_to(100, default=20)] = Field(20, description="1-100")
+    include_path: PathList = Field((), description="Only paths that start so")
+    exclude_path: PathList = ()
+
+
+def answered(done: SiteAnswer, *, onward: str = "") -> Answer:
+    head = f"Read {counted(done.pages_read, 'page')} under {done.root}"
+    notes = [*pages.notices(done.notes), *([onward] if done.pages and onward else [])]
+    parts = [Part(pages.joined(head, notes), done.root)]
+    for page in done.pages:
+        shown = render([passage for passage in done.passages if passage.url == page.url])
+        text = pages.joined(pages.header(page) + shown, pages.notices(page.remarks()))
+        parts.append(Part(text, page.url))
+    return Answer(parts, facts={"kind": "site"})
+
+
+async def _search(web: Searchwell, asked: SiteArguments) -> Answer:
+    done = await web.search_site(asked.url, asked.query, max_chars=asked.max_chars)
+    return answered(done, onward="[best passages; fetch_url with a start_index reads on from one]")
+
+
+async def _crawl(web: Searchwell, asked: CrawlArguments) -> Answer:
+    found = await web.crawl(
+        asked.url,
+        max_pages=asked.max_pages,
+        include_path=asked.include_path,
+        exclude_path=asked.exclude_path,
+    )
+    strategy = "bfs" if found.found_by == "links" else found.found_by
+    lines = [
+        f"Strategy: {strategy} | Base: {found.root} | Pages: {len(found)}\n",
+        "| # | URL | Title | Snippet |\n|---|---|---|---|",
+        *map(_row, range(1, len(found) + 1), found),
+    ]
+    text = pages.joined("\n".join(lines), pages.notices(found.notes))
+    return Answer([Part(text, found.root)], facts={"kind": "site"})
+
+
+def _row(number: int, page: Document) -> str:
+    opening = wording.plain(page, 0, min(len(page.text), 5 * _SNIPPET_CHARS))
+    cells = (page.title, one_line(opening, _SNIPPET_CHARS))
+    title, snippet = (cell.replace("|", "\\|") for cell in cells)
+    return f"| {number} | {page.url.replace('|', '%7C')} | {title} | {snippet} |"
+
+
+SEARCH_SITE = Tool(
+    "search_site",
+    "fetch",
+    SiteArguments,
+    _search,
+    title="Ask a site",
+    description="Answer a question from one site or manual, by following its links. "
+    "Uses no search engine.",
+)
+CRAWL_SITE = Tool(
+    "crawl_site",
+    "fetch",
+    CrawlArguments,
+    _crawl,
+    title="List a site's pages",
+    description="List the pages of a site, with their titles.",
+)
