@@ -25,6 +25,9 @@ LISTINGS = {
     + each("<div class=line><code>{line}&nbsp;</code></div>"),
     "pasted from an editor": "<div style='font-family:Menlo; white-space: pre'>"
     + each("<div>{line}<br></div>"),
+    "numbered rows": "<table>" + each("<tr><td>{n}<td><pre>{line}</pre>"),
+    "named lines": "<div class=highlight>" + each("<div class=line>{line}</div>"),
+    "VitePress": f"<pre>{each('{line}<br>')}</pre><div class=line-numbers-wrapper>1<br>2<br>3",
     "bare code": "<div><code>" + each("{line}\n"),
 }
 PANELS = ("<pre>old</pre>", "<pre>new</pre>")
@@ -36,6 +39,8 @@ TABS = {
     "MkDocs": "<div class=tabbed-set><input type=radio name=__tabbed_1 checked>"
     "<div class=tabbed-labels><label>v2</label><label>v3</label></div>"
     "<div><div>{}</div><div>{}</div></div></div>",
+    "sphinx-design": "<div class=sd-tab-set><input type=radio checked><label>v2</label>"
+    "<div>{}</div><input type=radio><label>v3</label><div>{}</div></div>",
     "Bootstrap": "<ul class='nav nav-tabs'><li><a href=#a>v2</a><li><a href=#b>v3</a></ul>"
     "<div><div id=a>{}</div><div id=b>{}</div></div>",
 }
@@ -49,6 +54,11 @@ def test_a_listing_has_its_lines_and_no_numbers(markup):
 def test_numbers_that_are_code_stay():
     lines = "<span class=mi>1</span> a\n<span class=mi>2</span> b"
     assert text(f"<pre>{lines}</pre>") == text("<pre>1 a\n2 b</pre>") == "```\n1 a\n2 b\n```"
+
+
+def test_a_poem_and_a_ranking_are_not_code():
+    assert text("<div class=line>Deep</div><div class=line>well</div>") == "Deep\n\nwell"
+    assert text("<table><tr><td>1<td>Clay<tr><td>2<td>Sand").endswith("| 2 | Sand |")
 
 
 def test_a_listing_keeps_its_title():

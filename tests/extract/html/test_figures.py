@@ -7,6 +7,8 @@ X_SQUARED = MATHML.format('<annotation encoding="application/x-tex">x^2</annotat
 CASES = {
     "power": ("2<sup><i>n</i>+1</sup> and 10<sup>6</sup>", "2^{n+1} and 10^6"),
     "index": ("H<sub>2</sub>O", "H_2O"),
+    "fraction": ("1<sup>1</sup>⁄<sub>2</sub> cups", "1 1⁄2 cups"),
+    "quotation": ("said <q>no</q>.", "said “no”."),
     "ordinal": ("1<sup>st</sup> Pump<sup>®</sup>", "1st Pump®"),
     "raised by a style": ("10<span style='vertical-align: super'>6</span>", "10^6"),
     "raised by the sheet": (

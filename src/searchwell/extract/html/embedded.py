@@ -10,7 +10,7 @@ from searchwell.extract.html import pictures
 from searchwell.extract.html.blocks import CELLS, Embed, Layout, Run
 from searchwell.extract.html.inline import Piece, link_to
 from searchwell.extract.html.links import Addresses
-from searchwell.extract.html.nodes import children, classes
+from searchwell.extract.html.nodes import ancestors, children, classes
 from searchwell.text import one_line
 
 _NAMES = {
@@ -19,7 +19,7 @@ _NAMES = {
     "video": "Video",
     "audio": "Audio",
 }
-_SWITCH = re.compile(r"toggle|tab|accordion|collaps|hidden|trigger")  # a box that works a widget
+_SWITCH = re.compile(r"toggle|tab(?!le)|accordion|collaps|hidden|trigger")  # works a widget
 _NOT_CONTENT = re.compile(
     r"advert|doubleclick|googletagmanager|googlesyndication|recaptcha|\.svg\b", re.I
 )
@@ -102,7 +102,8 @@ class Embedded:
         opens_item = tag in ("li", "td", "th") and embed.block == layout.starts[embed.box]
         if node.tag == "input":
             is_text = opens_item or self._is_in_block(embed)
-            return pictures.sign(node) if is_text and not _SWITCH.search(classes(node)) else ""
+            names = " ".join([node.attrs.sget("name"), *map(classes, (node, *ancestors(node, 1)))])
+            return pictures.sign(node) if is_text and not _SWITCH.search(names) else ""
         if not (opens_item or (tag in CELLS and self._is_in_block(embed))):
             return ""
         return pictures.sign(node) or "".join(map(pictures.sign, children(node)[:1]))

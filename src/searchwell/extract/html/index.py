@@ -8,8 +8,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from searchwell.extract.html import styles
 
 _TAGS = (
-    "a[rel~=next],article,base,font[face],h1,link[rel~=next],main,math,meta,nav,ruby,script,"
-    "style,template,time,title"
+    "a[rel~=next],article,base,font[face],h1,link[rel~=next],main,math,meta,nav,q,ruby,script,"
+    "style,table,template,time,title,xmp"
 )
 _ATTRIBUTES = "[style],[hidden],[role]"
 

@@ -166,6 +166,10 @@ def _merged(runs: list[Run], allowed: int) -> list[Run]:
         parts.append(text)
         last_link, last_style = link, style
     merged.append(("".join(parts), last_link, last_style))
+    for at in range(1, len(merged) - 1):
+        if merged[at][0] in "/⁄" and merged[at - 1][2] & RAISED and merged[at + 1][2] & LOWERED:
+            (above, link, _), below = merged[at - 1], merged[at + 1][0]  # a fraction
+            merged[at - 1], merged[at + 1] = (f" {above}", link, 0), (below, link, 0)
     return merged
 
 

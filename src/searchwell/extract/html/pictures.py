@@ -56,7 +56,7 @@ def description(picture: LexborNode) -> str:
     """Its alt text, if that is more than a label and the picture more than an ornament."""
     text, attrs = alt(picture), picture.attrs
     words = max(len(text.split()), len(_UNSPACED.findall(text)) // 2)
-    if words < (3 if _INFORMS.search(text) else 5):
+    if words < (3 if _INFORMS.search(text) else 4):
         return ""
     width = attrs.sget("width")[:9]
     is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
@@ -73,6 +73,8 @@ def sign(icon: LexborNode) -> str:
     if icon.tag == "input":
         is_box = attrs.sget("type") in ("checkbox", "radio")
         return ("[x]" if "checked" in attrs else "[ ]") if is_box else ""
+    if ticked := attrs.sget("aria-checked"):
+        return "[x]" if ticked == "true" else "[ ]"
     file = (source(icon) or attrs.sget("href") or attrs.sget("xlink:href"))[-200:]
     names = f"{alt(icon)} {file.rpartition('/')[2]} {attrs.sget('data-icon')}".lower()
     words = set(_WORD.findall(names)) if len(names) < 40 else set()

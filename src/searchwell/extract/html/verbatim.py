@@ -37,7 +37,7 @@ def listing(pre: LexborNode) -> str:
 def is_gutter(pre: LexborNode, text: str) -> bool:
     """Whether this is only the column of line numbers beside a listing."""
     numbers = text.split() if text.lstrip()[:1].isdecimal() else []
-    if not _count_up(numbers):
+    if not counts_up(numbers):
         return False
     return any(
         re.search("line-?n|gutter|lntd", classes(node))
@@ -93,11 +93,13 @@ def _by_lines(pre: LexborNode) -> str:
     filled = [at for at, line in enumerate(lines) if line]
     skip = (
         filled == list(numbers)
-        and _count_up(list(numbers.values()))
+        and counts_up(list(numbers.values()))
         and (len(filled) > 1 or numbers[filled[0]] == "1")
         and any(len(line) > 1 for line in lines)
     )
-    return "\n".join("".join(line[skip:]) for line in lines)
+    texts = ["".join(line[skip:]) for line in lines]
+    has_gap = skip and all(text[:1] in " " for text in texts)  # between a number and its code
+    return "\n".join(text[has_gap:] for text in texts)
 
 
 def _is_number(node: LexborNode, text: str) -> bool:
@@ -105,7 +107,7 @@ def _is_number(node: LexborNode, text: str) -> bool:
     return holder is not None and "\n" not in text and not _LITERAL.search(classes(holder))
 
 
-def _count_up(numbers: list[str]) -> bool:
+def counts_up(numbers: list[str]) -> bool:
     if not numbers or not all(number.isdecimal() and len(number) < 10 for number in numbers):
         return False
     return all(int(number) == at for at, number in enumerate(numbers, int(numbers[0])))

@@ -42,7 +42,7 @@ def _looks(page: Index) -> Iterator[tuple[LexborNode, str]]:
     for tag, names in _NAMED.items():
         yield from ((node, tag) for node in page.of_class(names))
     prices = [name for name in page.classes if "rice" in name and _FORMER.search(_words(name))]
-    for node in page.of_class(prices):
+    for node in page.of_class([*prices, "was"]):
         # A shop also gives such a name to the box around both prices, or around the only one.
         if _ONE_PRICE.fullmatch(short_text(node)) and _has_another_price(node):
             yield node, "s"

@@ -1,4 +1,4 @@
-"""Readings and notes, which stand beside a line on the screen and in the middle of it in markup."""
+"""Quotations, readings and notes, which only a style sets apart from the line around them."""
 
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.names import word_set
@@ -13,6 +13,10 @@ _LONGEST_MARK = 6  # such as [12], which points to a note and is not one
 
 
 def set_apart(page: Index) -> None:
+    for quotation in page.tags["q"]:
+        if quotation.parent is not None:
+            quotation.insert_before("“")
+            quotation.insert_after("”")
     for ruby in page.tags["ruby"]:
         readings = [node for node in children(ruby) if node.tag in ("rt", "rtc")]
         spoken = "".join(short_text(reading) for reading in readings)
