@@ -5,6 +5,7 @@ import zipfile
 from io import BytesIO
 
 import openpyxl
+from pypdfium2 import PdfDocument
 
 _RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _MAIN = "application/vnd.openxmlformats-officedocument"
@@ -16,6 +17,7 @@ _SLIDES = (
     f'xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:r="{_RELATIONS}"'
 )
 _LATIN = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
+_MONOSPACE = "<</Type/Font/Subtype/Type1/BaseFont/Courier>>"
 _CHINESE = (
     "<</Type/Font/Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts["
     "<</Type/Font/Subtype/CIDFontType0/BaseFont/STSong-Light"
@@ -28,28 +30,40 @@ _GREY = (
 )
 
 
-def pdf(*pages, scanned=False):
-    """Each page is a text, or a list of `(x, y, text)`. No font is embedded."""
+def pdf(*pages, scanned=False, catalog="", page_keys="", info="", more=()):
+    """Each page is a text, or a list of `(x, y, text)` and of operators. No font is embedded.
+
+    Page n is object 1 + 2n. Then come the picture /Scan, the properties, and `more`.
+    """
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+    ]
     for page in pages:
         lines = [(72, 600, page)] if isinstance(page, str) else page
-        stream = "\n".join(
-            ["q 500 0 0 600 50 50 cm /Scan Do Q" * scanned, *(_drawn(*line) for line in lines)]
-        )
+        drawn = (line if isinstance(line, str) else _drawn(*line) for line in lines)
+        stream = "\n".join(["q 500 0 0 600 50 50 cm /Scan Do Q" * scanned, *drawn])
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents {len(objects) + 2} 0 R"
-            f"/Resources<</Font<</L{_LATIN}/C{_CHINESE}>>"
+            f"{page_keys}/Resources<</Font<</L{_LATIN}/C{_CHINESE}/M{_MONOSPACE}>>"
             f"/XObject<</Scan {3 + 2 * len(pages)} 0 R>>>>>>",
             f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
         ]
-    objects.append(_GREY)
+    objects += [_GREY, f"<<{info}>>", *more]
     body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"
         body += f"{number} 0 obj\n{content}\nendobj\n"
-    trailer = f"trailer\n<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF\n"
-    return (body + table + trailer).encode()
+    keys = f"/Size {len(objects) + 1}/Root 1 0 R/Info {4 + 2 * len(pages)} 0 R"
+    return f"{body}{table}trailer\n<<{keys}>>\nstartxref\n{len(body)}\n%%EOF\n".encode()
+
+
+def scan(*pages):
+    """A PDF that has only a picture of each page's text."""
+    pictures = [page.render(2).to_pil() for page in PdfDocument(pdf(*pages))]
+    pictures[0].save(made := BytesIO(), "PDF", append_images=pictures[1:], resolution=144)
+    return made.getvalue()
 
 
 def _drawn(x, y, text):

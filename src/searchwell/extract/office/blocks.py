@@ -6,11 +6,11 @@ Its own writer leaves merged cells blank, so that a row loses its label, and has
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from string import ascii_lowercase
 
 from anydoc import Block, CellSlot, Inline, List, Note, Table
 
 from searchwell.extract import writing
+from searchwell.extract.labels import list_label
 
 _MAX_REPEATED_CHARS = 100  # a longer merged cell is a remark, not a label
 
@@ -91,16 +91,7 @@ def _list(items: List) -> str:
 
 
 def _marker(family: str, number: int) -> str:
-    if family == "bullet":
-        return "-"
-    if family.endswith("alpha") and 0 < number <= len(ascii_lowercase):
-        label = ascii_lowercase[number - 1]
-    elif family.endswith("roman") and 0 < number < 40:
-        units = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-        label = "x" * (number // 10) + units[number % 10]
-    else:
-        label = str(number)
-    return f"{label.upper() if family.startswith('upper') else label}."
+    return "-" if family == "bullet" else f"{list_label(family, number)}."
 
 
 def _table(table: Table) -> str:

@@ -1,0 +1,92 @@
+"""`made/` has what LibreOffice saved of one letter, workbook and talk, in each format."""
+
+import gzip
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+
+from tests.extract.files import archive, docx, epub, paragraph, pptx, run, xlsx
+
+MADE = Path(__file__).parent / "made"
+
+
+def changed(body, part, old, new):
+    with ZipFile(BytesIO(body)) as package:
+        parts = {name: package.read(name).decode() for name in package.namelist()}
+    assert old in parts[part]
+    return archive(parts | {part: parts[part].replace(old, new)})
+
+
+@pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf"])
+async def test_a_sentence_means_the_same_in_every_word_format(extract, suffix):
+    text = (await extract((MADE / f"letter.{suffix}").read_bytes())).text.replace("‑", "-")
+    assert text.startswith("The fee is refundable. 10^6 H_2O")
+    assert "Give 5 µg every 3-4 hours. µ✓NEW" in text and "GONE" not in text
+    assert suffix == "rtf" or text.endswith("Which?\n\n## Headers and footers\n\n- Draft head")
+
+
+async def test_a_style_can_hide_a_run(extract):
+    body = docx("<w:p>", run("It is "), run("not ", '<w:rStyle w:val="Q"/>'), run("due."), "</w:p>")
+    styles = '<w:style w:styleId="Q"><w:basedOn w:val="H"/></w:style>'
+    styles += '<w:style w:styleId="H"><w:rPr><w:vanish/></w:rPr></w:style></w:styles>'
+    assert (
+        await extract(changed(body, "word/styles.xml", "</w:styles>", styles))
+    ).text == "It is due."
+
+
+async def test_white_text_stays_only_on_a_colour(extract):
+    white = '<w:color w:val="FFFFFF"/>'
+    shaded = '<w:pPr><w:shd w:fill="000080"/></w:pPr>'
+    body = docx("<w:p>", run("Unseen", white), "</w:p><w:p>", shaded, run("Seen", white), "</w:p>")
+    assert (await extract(body)).text == "Seen"
+
+
+async def test_a_paragraph_that_looks_like_markdown_stays_text(extract):
+    document = await extract(docx(paragraph("# of boats"), paragraph("```"), paragraph("End.")))
+    assert [block.kind for block in document.blocks] == ["paragraph"] * 3
+
+
+async def test_slides_keep_raised_text_and_drop_what_is_hidden(extract):
+    body = pptx(("Plan", "10@"), ("Spare", "Unseen"), ("End", ""))
+    raised = '</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>6'
+    body = changed(body, "ppt/slides/slide0.xml", "@", raised)
+    document = await extract(changed(body, "ppt/slides/slide1.xml", "<p:sld ", '<p:sld show="0" '))
+    assert document.text == "## Slide 1: Plan\n\n10^6\n\n## Slide 3: End"
+    assert document.notes == ("hidden slides are left out",)
+
+
+async def test_binary_slides_are_numbered(extract):
+    text = (await extract(gzip.decompress((MADE / "talk.ppt.gz").read_bytes()))).text
+    assert [line for line in text.split("\n\n") if "Slide" in line][-1] == "## Slide 3"
+
+
+async def test_a_book_is_read_as_its_pages_would_be(extract):
+    chapter = '<p><a id="top"/>2<sup>n</sup> ways<span style="display:none"> not</span>.</p>'
+    assert (await extract(epub(chapter))).text == "2^n ways."
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+async def test_a_sheet_has_its_header_links_and_row_numbers(extract, suffix):
+    document = await extract((MADE / f"log.{suffix}").read_bytes())
+    assert document.text.startswith("## Log\n\nTitle\n\n| Port | Area | H |\n")
+    assert "| [East](https://e.example/x) |" in document.text and "hid" not in document.text
+    rows = [(block.path[0], block.row) for block in document.blocks if block.row]
+    assert rows == [("Log", 5), ("Log", 7), ("Log", 12), ("Two", 2)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "headers"),
+    [
+        ([["Fees"], ["By:", "Port"], ["A", "B", "C", "D"], [1, 2, 3, 4]], ["A | B | C | D"]),
+        ([[None, "Sales"], ["North", 1], ["South", 2]], [" | Sales"]),
+        ([["A", "B"], ["x", 1], [], ["y", 2], ["z", 3]], ["A | B"]),
+        ([["A", "B"], ["x", 1], [], ["More"], ["C", "D"], ["z", 3]], ["A | B", "C | D"]),
+        ([["Dues"], [], ["Port", 2024, 2025], ["East", 1, 2]], ["Port | 2024 | 2025"]),
+    ],
+)
+async def test_each_table_of_a_sheet_is_under_its_column_names(extract, rows, headers):
+    document = await extract(xlsx(rows))
+    found = (document.text[b.start : b.end] for b in document.blocks if b.kind == "header")
+    assert [each.partition("\n")[0][2:-2] for each in found] == headers

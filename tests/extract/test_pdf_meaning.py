@@ -1,0 +1,122 @@
+import pytest
+
+from tests.extract.files import pdf
+
+PROSE = [
+    (72, 740 - 14 * n, "The office records every arrival, and a clerk checks it.") for n in range(3)
+]
+
+
+async def text_of(extract, *lines, **options):
+    return (await extract(pdf([*PROSE, *lines], **options))).text
+
+
+def line(middle, before="The fee is ", after="refundable."):
+    return f"BT /L 11 Tf 72 600 Td ({before}) Tj {middle} 0 g 0 Tr 0 Ts /L 11 Tf ({after}) Tj ET"
+
+
+@pytest.mark.parametrize(
+    ("before", "shift", "after", "right"),
+    [
+        ("It holds 10", "4 Ts (6)", " litres.", "It holds 10^6 litres."),
+        ("It is 10", "4 Ts (-12)", " wide.", "It is 10^{-12} wide."),
+        ("Pure H", "-2 Ts (2)", "O is used.", "Pure H_2O is used."),
+        ("On the 1", "4 Ts (st)", " of May.", "On the 1st of May."),
+    ],
+)
+async def test_raised_and_lowered_text_stays_apart(extract, before, shift, after, right):
+    assert right in await text_of(extract, line(f"/L 7 Tf {shift} Tj", before, after))
+
+
+@pytest.mark.parametrize("hiding", ["1 g", "0.99 g", "0 0 0 0 k", "3 Tr", "/L 0.5 Tf"])
+@pytest.mark.parametrize("turn", ["", "/Rotate 90"])
+async def test_hidden_words_leave_the_sentence(extract, hiding, turn):
+    text = await text_of(extract, line(f"{hiding} (not ) Tj"), page_keys=turn)
+    assert "The fee is refundable." in text and "not" not in text
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        ["1 0 0 rg 60 490 300 30 re f", (72, 500, "Secret words")],
+        [(72, 500, "Secret words"), "60 490 300 30 re f"],
+        [(72, 900, "Secret words " * 30)],
+    ],
+)
+async def test_text_that_blends_in_is_covered_or_is_off_the_page_goes(extract, drawn):
+    assert "Secret" not in await text_of(extract, *drawn)
+
+
+@pytest.mark.parametrize("ground", ["60 490 300 30 re f", "q 300 0 0 30 60 490 cm /Scan Do Q"])
+async def test_white_text_on_a_dark_ground_stays(extract, ground):
+    assert "Closed today" in await text_of(extract, ground, "1 g", (72, 500, "Closed today"))
+
+
+async def test_a_scans_own_text_layer_is_content(extract):
+    layer = [
+        (72, 600 - 14 * n, f"Line {n} of the letter, as a scanner read it.") for n in range(20)
+    ]
+    document = await extract(pdf([(72, 760, "Received"), "3 Tr", *layer], scanned=True))
+    assert "Line 19 of the letter" in document.text and "Received" in document.text
+    assert not document.notes
+
+
+async def test_a_sparse_table_keeps_its_rows(extract):
+    rows = [
+        ("Part", "Count", "Each", "Sum"),
+        ("Freight", "", "", "1,200"),
+        ("Bolts", "4", "25", "100"),
+        ("Nuts", "2.5", "10", "25"),
+        ("Duty", "", "", "75"),
+    ]
+    cells = [
+        (72 + 120 * x, 660 - 18 * y, cell)
+        for y, row in enumerate(rows)
+        for x, cell in enumerate(row)
+        if cell
+    ]
+    lines = (await text_of(extract, *cells)).splitlines()
+    assert all(f"| {' | '.join(row)} |" in lines for row in rows)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("frame", ["", "30 560 560 110 re S 210 560 m 210 670 l S"])
+async def test_columns_of_prose_are_no_table(extract, count, frame):
+    names = ["left", "next", "last"][:count]
+    lines = [
+        (40 + 185 * x, 650 - 12 * y, f"the {name} column goes on in line {y}")
+        for y in range(6)
+        for x, name in enumerate(names)
+    ]
+    text = await text_of(extract, frame, *lines)
+    assert "|" not in text and text.rindex("left") < text.index("next")
+
+
+async def test_code_keeps_its_indents(extract):
+    code = ["for x in y:", "    if x:", "        go(x)", "    stop()"]
+    lines = (
+        f"BT /M 10 Tf {72 + 6 * (len(each) - len(each.lstrip()))} {660 - 12 * n} Td "
+        f"({each.lstrip()}) Tj ET"
+        for n, each in enumerate(code)
+    )
+    assert "\n".join(code) + "\n```" in await text_of(extract, *lines)
+
+
+async def test_fields_and_comments_are_read_unless_hidden(extract):
+    notes = [
+        "/Widget/FT/Tx/T(boat)/V(Heron)",
+        "/Widget/FT/Btn/T(paid)/V/Yes/AS/Yes/AP<</N<</Yes 4 0 R>>>>",
+        "/Widget/FT/Tx/T(code)/V(Secret)/F 2",
+        "/Text/Contents(Check this)",
+    ]
+    more = [f"<</Type/Annot/Subtype{each}/Rect[72 500 200 520]>>" for each in notes]
+    listed = "[7 0 R 8 0 R 9 0 R 10 0 R]"
+    form = f"/AcroForm<</Fields{listed}>>"
+    text = await text_of(extract, more=more, page_keys=f"/Annots{listed}", catalog=form)
+    assert text.split("\n\n")[-3:] == ["boat: Heron", "[x] paid", "Comment: Check this"]
+
+
+@pytest.mark.parametrize(("given", "title"), [("Dues 2025", "Dues 2025"), ("draft3.docx", "")])
+async def test_the_title_comes_from_the_properties(extract, given, title):
+    document = await extract(pdf(PROSE, info=f"/Title({given})/Author(Port office)"))
+    assert (document.title, document.metadata["author"]) == (title, "Port office")
