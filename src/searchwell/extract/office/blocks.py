@@ -91,7 +91,7 @@ def _list(items: List) -> str:
 
 
 def _marker(family: str, number: int) -> str:
-    return "-" if family == "bullet" else f"{list_label(family, number)}."
+    return "-" if family == "bullet" else list_label(family, number)
 
 
 def _table(table: Table) -> str:
