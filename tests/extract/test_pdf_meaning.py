@@ -29,10 +29,13 @@ async def test_raised_and_lowered_text_stays_apart(extract, before, shift, after
 
 
 @pytest.mark.parametrize("hiding", ["1 g", "0.99 g", "0 0 0 0 k", "3 Tr", "/L 0.5 Tf"])
-@pytest.mark.parametrize("turn", ["", "/Rotate 90"])
-async def test_hidden_words_leave_the_sentence(extract, hiding, turn):
-    text = await text_of(extract, line(f"{hiding} (not ) Tj"), page_keys=turn)
-    assert "The fee is refundable." in text and "not" not in text
+async def test_hidden_words_leave_the_sentence(extract, hiding):
+    sentence = line(f"{hiding} (not ) Tj")
+    assert (await text_of(extract, sentence)).endswith("\n\nThe fee is refundable.")
+    upright = pdf(["0 1 -1 0 700 0 cm", sentence], page_keys="/Rotate 90")
+    assert (await extract(upright)).text.endswith("\n\nThe fee is refundable.")
+    sideways = await text_of(extract, "0 1 -1 0 700 0 cm", sentence)
+    assert "refundable" in sideways and "not" not in sideways
 
 
 @pytest.mark.parametrize(

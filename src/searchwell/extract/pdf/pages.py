@@ -27,6 +27,7 @@ _MIN_KEPT = 0.9  # of the letters that PDFium finds
 _SPARSE_CHARS = 600  # a scanned page may still have a stamp or a running header
 _OCR_DPI, _OCR_MAX_SIDE = 200, 3500
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_TARGET = re.compile(r"\]\([^()\s]*\)")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 State = Literal["read", "blank", "pictures", "ocr", "late"]
@@ -93,6 +94,8 @@ class Pages:
                 seen, self._by_codes(number, sight), key=lambda text: len(_CJK.findall(text))
             )
         pieces = _fullest(layout.pieces(parsed, sight) if parsed else [], seen)
+        if sight.hidden and _shows_hidden(pieces, seen, sight):
+            pieces = [_plain(seen)]
         pieces = with_annotations(pieces, sight, self._pdf.formenv)
         pieces = layout.with_carried_header(pieces, before)
         levels = self._bookmarks.get(number, {})
@@ -174,6 +177,13 @@ def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
         lost = [line for line in seen.split("\n") if letters(line) not in kept]
         return [*pieces, _plain("\n".join(lost))] if lost else pieces
     return pieces
+
+
+def _shows_hidden(pieces: list[Piece], seen: str, sight: Sight) -> bool:
+    """liteparse moves text that is turned on its side, so its boxes can miss what is hidden."""
+    kept, wanted = letters(_TARGET.sub("", layout.markdown(pieces))), letters(seen)
+    hidden = {each for each in map(letters, sight.hidden_lines()) if len(each) > 1}
+    return any(kept.count(each) > wanted.count(each) for each in hidden)
 
 
 def _plain(text: str) -> Piece:
