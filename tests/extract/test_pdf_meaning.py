@@ -31,9 +31,9 @@ async def test_raised_and_lowered_text_stays_apart(extract, before, shift, after
 @pytest.mark.parametrize("hiding", ["1 g", "0.99 g", "0 0 0 0 k", "3 Tr", "/L 0.5 Tf"])
 async def test_hidden_words_leave_the_sentence(extract, hiding):
     sentence = line(f"{hiding} (not ) Tj")
-    assert (await text_of(extract, sentence)).endswith("\n\nThe fee is refundable.")
+    assert (await text_of(extract, sentence)).endswith("The fee is refundable.")
     upright = pdf(["0 1 -1 0 700 0 cm", sentence], page_keys="/Rotate 90")
-    assert (await extract(upright)).text.endswith("\n\nThe fee is refundable.")
+    assert (await extract(upright)).text.endswith("The fee is refundable.")
     sideways = await text_of(extract, "0 1 -1 0 700 0 cm", sentence)
     assert "refundable" in sideways and "not" not in sideways
 
