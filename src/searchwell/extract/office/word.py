@@ -1,6 +1,6 @@
 """Mends a DOCX file: hidden runs go, and characters that are markup become text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from searchwell.extract.office import numbering
@@ -51,28 +51,32 @@ class _Styles(dict[str, Format]):
         return self[name]
 
 
-def _format(properties: Iterator[Element]) -> Format:
-    return {name_of(each): attributes(each) for each in properties}
+def _format(properties: Iterable[Element] | None) -> Format:
+    return {} if properties is None else {name_of(each): attributes(each) for each in properties}
 
 
 def _mend(tree: Element, styles: _Styles) -> bool:
     """Whether anything changed."""
-    has_backdrop = any(
-        name_of(each) == "background" or each.get("behindDoc") == "1" for each in tree.iter()
+    has_backdrop = tree.find("{*}background") is not None or any(
+        each.get("behindDoc") == "1" for each in tree.iter()
     )
     changed, waiting = False, [(tree, Format(), has_backdrop)]
     while waiting:
         element, inherited, on_colour = waiting.pop()
         name = name_of(element)
         if name in ("p", "r", "tc", "tbl"):
-            own = _format(element.iterfind(f"{{*}}{name}Pr/*"))
+            own = _format(element.find(f"{element.tag}Pr"))
             own = styles[own.get(f"{name}Style", {}).get("val", "")] | own
             on_colour = on_colour or _is_coloured(own)
             inherited = own if name == "p" else inherited
             if name == "r":
                 changed |= _mend_run(element, inherited | own, on_colour)
         on_colour = on_colour or name == "txbxContent"
-        waiting += ((child, inherited, on_colour) for child in element if len(child))
+        waiting += (
+            (child, inherited, on_colour)
+            for child in element
+            if len(child) and not child.tag.endswith("Pr")
+        )
     return changed
 
 

@@ -204,7 +204,7 @@ def in_reading_order(page: list[Line], depth: int = 12) -> Iterator[list[Line] |
         max(len(r.text) for r in within(s, runs)) > _LABEL_CHARS for s in spans
     ):
         parts = [lines(within(span, runs)) for span in spans]
-    elif gaps and max(gaps) > min(gaps) + page[0][0].box.height / 3:
+    elif gaps and max(gaps) > min(gaps) + page[0][0].box.height / 2:
         cuts = [
             n for n, gap in enumerate(gaps, 1) if gap - min(gaps) > 0.8 * (max(gaps) - min(gaps))
         ]

@@ -69,6 +69,17 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
     return found
 
 
+def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
+    """For a page that OCR read, where liteparse takes a word of small letters for a new line."""
+    seen, heights = _Seen(sight), sorted(item.height for item in page.text_items)
+    usual, runs = heights[len(heights) * 3 // 4], []
+    for item in page.text_items:
+        box, more = box_of(item), max(usual - item.height, 0) / 2
+        if text := seen.text(item.text, box).strip():
+            runs.append(Run(text, box._replace(top=box.top - more, bottom=box.bottom + more)))
+    return list(_flowed(runs))
+
+
 class _Seen:
     """Gives the text of a box again, where it has hidden text in it."""
 

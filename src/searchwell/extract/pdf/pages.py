@@ -140,7 +140,7 @@ class Pages:
         self._slowest_scan = max(self._slowest_scan, time.monotonic() - began)
         if parsed is None or all(item.confidence is None for item in parsed.text_items):
             return page
-        pieces = layout.pieces(parsed, sight)
+        pieces = layout.recognised(parsed, sight)
         return Page(page.number, scrub(layout.markdown(pieces)), "ocr", pieces)
 
     def _parse(self, numbers: str, **options: Any) -> dict[int, ParsedPage]:
