@@ -89,11 +89,11 @@ def _joined(line: Line) -> Line:
         last = cells[-1]
         gap = (run.box.left - last.box.right) / (max(last.box.height, run.box.height) or 1)
         if gap < _GUTTER:
-            text = last.text + " " * (gap > 0.1) + run.text
+            text = last.text + " " * (gap > 0.1 and last.text[-1] != " ") + run.text
             cells[-1] = Run(text, Box.around((last.box, run.box)), last.monospace)
         else:
             cells.append(run)
-    return cells
+    return [cell._replace(text=cell.text.rstrip()) for cell in cells]
 
 
 def columns(runs: Iterable[Run], spans: Iterable[Span] = ()) -> list[Span]:

@@ -75,9 +75,18 @@ def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
     usual, runs = heights[len(heights) * 3 // 4], []
     for item in page.text_items:
         box, more = box_of(item), max(usual - item.height, 0) / 2
-        if text := seen.text(item.text, box).strip():
-            runs.append(Run(text, box._replace(top=box.top - more, bottom=box.bottom + more)))
-    return list(_flowed(runs))
+        if text := seen.text(item.text, box).strip("| "):  # a table's rule reads as a bar
+            wider = Box(
+                box.left - usual / 4, box.top - more, box.right + usual / 4, box.bottom + more
+            )
+            runs.append(Run(f"{text} ", wider))
+    found: list[Piece] = []
+    for grid in geometry.grids(geometry.lines(runs)):
+        box = grid.box
+        found += _flowed([run for run in runs if run.box.bottom <= box.top + 1])
+        found.append(Piece(box, rows=grid.rows, kind="table"))
+        runs = [run for run in runs if run.box.bottom > box.top + 1 and not box.holds(run.box)]
+    return [*found, *_flowed(runs)]
 
 
 class _Seen:
