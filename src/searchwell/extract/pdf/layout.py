@@ -76,10 +76,8 @@ def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
     for item in page.text_items:
         box, more = box_of(item), max(usual - item.height, 0) / 2
         if text := seen.text(item.text, box).strip("| "):  # a table's rule reads as a bar
-            wider = Box(
-                box.left - usual / 4, box.top - more, box.right + usual / 4, box.bottom + more
-            )
-            runs.append(Run(f"{text} ", wider))
+            taller = box._replace(top=box.top - more, bottom=box.bottom + more)
+            runs.append(Run(f"{text} ", taller))
     found: list[Piece] = []
     for grid in geometry.grids(geometry.lines(runs)):
         box = grid.box
