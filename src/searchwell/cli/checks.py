@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from searchwell.cli.spelling import misspelt
 from searchwell.core.parts import open_library
 from searchwell.errors import BadSetting, SearchwellError
+from searchwell.extract import ocr
 from searchwell.extract.extractor import Extractor
 from searchwell.keys import signing_key
 from searchwell.models import Payload
@@ -82,6 +83,7 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     yield "Domain rules", blocking(_domain_rules)
     yield "Tools", blocking(lambda _: ", ".join(offered_names(settings)))
     yield "Parser", partial(_parser, extractor)
+    yield "OCR", blocking(_ocr)
     yield from _searching(settings, stack, extractor)
     if settings.reranker_url and settings.was_given("reranker_url"):
         yield "Reranker", partial(_ranker, settings, stack, rerank_model="off")
@@ -216,6 +218,16 @@ async def _proxy(url: str) -> str:
         ) from error
     writer.close()
     return f"accepts connections at {parts.hostname}:{port}"
+
+
+def _ocr(settings: Settings) -> str:
+    if found := ocr.language_data(settings.tessdata_prefix, settings.ocr_languages):
+        return f"{found[1]}, from {found[0]}"
+    if settings.ocr_languages == "off":
+        return "off"
+    if settings.tessdata_prefix or settings.was_given("ocr_languages"):
+        raise SearchwellError(f"No data for {settings.ocr_languages}: {ocr.HOW_TO_INSTALL}.")
+    return f"off; to read scanned PDFs, {ocr.HOW_TO_INSTALL}"
 
 
 def _no_browser(settings: Settings) -> str:

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypedDict, Unpack
 
-from searchwell import scheduler
+from searchwell import paging, scheduler
 from searchwell.call import current_call
 from searchwell.core.arguments import (
     MAX_READ_CHARS,
@@ -30,8 +30,8 @@ from searchwell.core.methods import guarded
 from searchwell.core.parts import Parts, Runtime, build
 from searchwell.core.sites import SiteMethods
 from searchwell.document import Document
-from searchwell.errors import SearchwellError
-from searchwell.models import Findings, Query, SearchRequest
+from searchwell.errors import BadArgument, SearchwellError
+from searchwell.models import Excerpt, Findings, Query, SearchRequest
 from searchwell.net.dialer import Resolver, system_resolver
 from searchwell.rank import finding
 from searchwell.rank.finding import Matches
@@ -106,7 +106,9 @@ class Searchwell(SiteMethods):
         self,
         url: AddressOrFile,
         *,
-        view: Annotated[Literal["text", "full"], Lower] = "text",
+        view: Annotated[Literal["text", "full", "image"], Lower] = "text",
+        page: Offset = 0,
+        keep_offsets: bool = False,
         force_refresh: bool = False,
         resume_at: Offset = 0,
         domain_profile: str | None = None,
@@ -114,14 +116,27 @@ class Searchwell(SiteMethods):
         """A whole page or document as Markdown. Only a `Path` names a file on this machine.
 
         The "full" view keeps a web page's menus, comments and the like too.
+        A PDF starts at `page` or `#page=N`, and the "image" view is a picture of that page.
+        With `keep_offsets` the pages before it stay, if they were read.
         With `resume_at`, an offset in an earlier read, it is that same copy, changed or not.
         """
+        excerpt = Excerpt(page or paging.page_in(str(url)) or 1, view == "image")
         if isinstance(url, Path):
-            document = await self._parts.reader.read_file(url)
+            document = await self._parts.reader.read_file(url, excerpt)
         else:
             document = await self._parts.reader.read(
-                url, domain_profile=domain_profile, refresh=force_refresh, resume_at=resume_at
+                url,
+                domain_profile=domain_profile,
+                refresh=force_refresh,
+                resume_at=resume_at,
+                excerpt=excerpt,
             )
+        if document.kind not in ("pdf", "image") and (page > 1 or excerpt.picture):
+            raise BadArgument(
+                'Only a PDF has pages and view="image". Leave both out; start_index reads on.'
+            )
+        if document.kind == "pdf" and excerpt.page > 1 and not keep_offsets:
+            return await scheduler.compute(paging.from_page, document, excerpt.page)
         return await scheduler.compute(whole, document) if view == "full" else document
 
     @guarded("fetch")

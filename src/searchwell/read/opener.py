@@ -12,7 +12,7 @@ from searchwell.errors import BadArgument, Refused
 from searchwell.extract.extractor import Extractor
 from searchwell.local.folder import SCHEME
 from searchwell.local.library import Library
-from searchwell.models import Payload
+from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.read.reader import Options, Reader
 
 
@@ -26,10 +26,11 @@ class Opener:
             return _noted(address, await self._web.read(address, **options))
         if self._library is None:
             raise Refused("This server has no LOCAL_SOURCES. Pass a web address.", rule="local")
-        return _noted(address, await self._library.open(address))
+        return _noted(address, await self._library.open(address, options.get("excerpt", WHOLE)))
 
-    async def read_file(self, path: Path) -> Document:
-        document = await self._extractor.extract(await asyncio.to_thread(self._payload, path))
+    async def read_file(self, path: Path, excerpt: Excerpt = WHOLE) -> Document:
+        payload = await asyncio.to_thread(self._payload, path)
+        document = await self._extractor.extract(payload, excerpt=excerpt)
         return _noted(document.url, document)
 
     def _payload(self, path: Path) -> Payload:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from searchwell import paging
 from searchwell.core.arguments import (
     Address,
     Arguments,
@@ -22,6 +23,7 @@ from searchwell.tools.several import MoreUrls, side_by_side
 from searchwell.tools.tool import Answer, Tool
 
 _LISTINGS = {"outline": views.outline, "links": views.links}
+_WHOLE_VIEWS: dict[str, Literal["text", "full", "image"]] = {"full": "full", "image": "image"}
 
 
 class FetchUrlArguments(Arguments):
@@ -29,10 +31,12 @@ class FetchUrlArguments(Arguments):
     more_urls: MoreUrls = Field([], description="Up to 4 more pages; they share max_chars")
     question: Words | None = Field(None, description="Return only the passages that answer this")
     find: Words | None = Field(None, description="Check for these exact words")
-    view: Annotated[Literal["text", "full", "outline", "links"], Lower] = Field(
-        "text", description="full: nothing cut; outline: metadata and headings; links: all links"
+    view: Annotated[Literal["text", "full", "outline", "links", "image"], Lower] = Field(
+        "text",
+        description="full: nothing cut; outline: metadata and headings; image: a PDF page",
     )
     start_index: Offset = Field(0, description="Character offset to read from")
+    page: Offset = Field(0, description="PDF page to start at")
     max_chars: Chars = Field(8000, description="Up to 100000")
     force_refresh: bool = False
     domain_profile: str | None = None
@@ -51,7 +55,7 @@ async def _fetch(web: Searchwell, asked: FetchUrlArguments) -> Answer:
 async def _fetch_several(web: Searchwell, asked: FetchUrlArguments, addresses: list[str]) -> Answer:
     def alone(url: str, max_chars: int = 0) -> FetchUrlArguments:
         """A place in a page is meant for the first one."""
-        place = {} if url == asked.url else {"start_index": 0}
+        place = {} if url == asked.url else {"start_index": 0, "page": 0}
         return asked.model_copy(update={"url": url, "max_chars": max_chars, **place})
 
     async def show(url: str, document: Document, max_chars: int) -> str:
@@ -69,7 +73,9 @@ async def _fetch_several(web: Searchwell, asked: FetchUrlArguments, addresses: l
 async def _read(web: Searchwell, asked: FetchUrlArguments) -> Document:
     return await web.read(
         asked.url,
-        view="full" if asked.view == "full" else "text",
+        view=_WHOLE_VIEWS.get(asked.view, "text"),
+        page=asked.page,
+        keep_offsets=True,
         force_refresh=asked.force_refresh,
         resume_at=asked.start_index,
         domain_profile=asked.domain_profile,
@@ -81,6 +87,9 @@ async def _view(
 ) -> tuple[views.Window, str]:
     shown = document
     again = "fetch_url" if asked.view == "text" else f'fetch_url with view="{asked.view}"'
+    page = (asked.page or paging.page_in(asked.url)) if document.kind == "pdf" else None
+    if page and document.blocks[0].page != 1:  # its offsets are its own
+        again += f" {'and' if ' ' in again else 'with'} page={page}"
     if asked.view in _LISTINGS:
         shown = await compute(_LISTINGS[asked.view], document)
     elif asked.find:
@@ -95,7 +104,9 @@ async def _view(
             )
             return window, pages.joined(window.text, notices + pages.notices(document.remarks()))
     start = asked.start_index
-    if shown is document and not start:
+    if shown is document and not start and page:
+        start = paging.start_of(document, page)
+    elif shown is document and not start:
         document, start = fragments.arrive(document, asked.url, asked.max_chars)
     window = views.window(shown, start, asked.max_chars)
     web.runtime.bookmarks.note_offset(document, window.end)

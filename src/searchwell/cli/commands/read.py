@@ -28,17 +28,19 @@ class _ReadArguments(Arguments):
 @click.option("--refresh", is_flag=True, help="Pass over the cache.")
 @click.option(
     "--view",
-    type=click.Choice(["text", "full"], case_sensitive=False),
+    type=click.Choice(["text", "full", "image"], case_sensitive=False),
     default="text",
-    help="full: keep a page's menus, comments and the like.",
+    help="full: keep a page's menus, comments and the like. image: a PDF's page, with --json.",
 )
+@click.option("--page", type=click.IntRange(1), help="The page of a PDF to start at.")
 @click.option("--find", metavar="WORDS", help="Check for these exact words.")
 @json_option
 def command(
     target: str,
     sources: tuple[Path, ...],
     refresh: bool,
-    view: Literal["text", "full"],
+    view: Literal["text", "full", "image"],
+    page: int | None,
     find: str | None,
     as_json: bool,
 ) -> None:
@@ -47,7 +49,7 @@ def command(
     async def work(web: Searchwell) -> Reply:
         async def answer(asked: _ReadArguments) -> Reply:
             where = _as_path(asked.url) or asked.url
-            document = await web.read(where, view=view, force_refresh=refresh)
+            document = await web.read(where, view=view, page=page or 0, force_refresh=refresh)
             notices = pages.notices(document.remarks())
             if find is not None:
                 matches = await web.find(document, find, max_chars=MAX_READ_CHARS)
