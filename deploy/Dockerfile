@@ -5,7 +5,8 @@ ARG RUNTIME_IMAGE=gcr.io/distroless/python3-debian12:latest
 
 FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates python3-venv python3-wheel
+    && apt-get install -y --no-install-recommends ca-certificates python3-venv python3-wheel \
+        tesseract-ocr-eng
 ENV PYTHONDONTWRITEBYTECODE=1
 WORKDIR /src
 
@@ -35,6 +36,7 @@ FROM ${RUNTIME_IMAGE} AS runtime
 RUN ["/usr/bin/python3", "-B", "-m", "compileall", "-q", "-f", \
     "--invalidation-mode", "unchecked-hash", "/usr/lib/python3.11"]
 COPY --from=build /opt/model /opt/model
+COPY --from=build /usr/share/tesseract-ocr /usr/share/tesseract-ocr
 COPY --from=build /opt/searchwell /opt/searchwell
 COPY --from=build /volume /
 ENV PATH=/opt/searchwell/bin:/usr/bin SEARCHWELL_DATA_DIR=/data
