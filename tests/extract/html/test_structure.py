@@ -81,6 +81,11 @@ def test_a_heading_has_its_anchor(markup):
     assert places(f"{markup}<p id=p-17>a") == [(("Use",), "use")] * 2
 
 
+def test_each_entry_of_a_one_column_table_stands_under_its_name():
+    markup = "<table><tr><th>Name<tr><td><p>depth<p>In feet<tr><td><p>width<p>In yards</table>"
+    assert [path for path, _ in places(markup)] == [(), *[("depth",)] * 2, *[("width",)] * 2]
+
+
 def test_a_section_with_no_anchor_does_not_take_its_neighbours():
     assert places("<h2 id=a>A</h2><h2>B</h2>")[1] == (("B",), "")
 

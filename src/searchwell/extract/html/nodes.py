@@ -14,6 +14,10 @@ def children(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
 
 
+def rows(table: LexborNode) -> Iterator[LexborNode]:
+    return (row for part in table.iter() for row in part.iter() if row.tag == "tr")
+
+
 def ancestors(node: LexborNode, most: int) -> Iterator[LexborNode]:
     """The nearest first."""
     parent = node.parent

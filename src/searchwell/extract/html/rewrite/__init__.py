@@ -2,7 +2,17 @@
 
 from searchwell.extract.html.hidden import drop_hidden
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.rewrite import addresses, code, fonts, looks, maths, notes, roles, tabs
+from searchwell.extract.html.rewrite import (
+    addresses,
+    code,
+    entries,
+    fonts,
+    looks,
+    maths,
+    notes,
+    roles,
+    tabs,
+)
 
 _STEPS = (
     maths.unwrap_formulas,  # first, since renderers hide the source of what they draw
@@ -12,6 +22,7 @@ _STEPS = (
     code.gather_listings,
     tabs.label_panels,
     roles.make_tables_and_headings,
+    entries.make_terms,
     looks.make_tags,
     notes.set_apart,
 )

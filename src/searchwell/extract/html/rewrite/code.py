@@ -14,6 +14,7 @@ from searchwell.extract.html.nodes import (
     classes,
     remove,
     rename,
+    rows,
     set_text,
     siblings,
 )
@@ -61,7 +62,7 @@ def _replace(page: Index, holder: LexborNode, lines: list[LexborNode]) -> None:
 def _numbered_rows(table: LexborNode) -> list[LexborNode]:
     """The cells of code, if each row is a line's number and its code."""
     numbers, lines = [], []
-    for row in (row for part in table.iter() for row in part.iter() if row.tag == "tr"):
+    for row in rows(table):
         cells = children(row)
         if len(cells) != 2 or cells[0].tag != "td" or not cells[0].text().strip().isdecimal():
             return []
