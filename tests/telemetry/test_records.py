@@ -62,9 +62,11 @@ def test_refused_requests_are_recorded_at_once_and_then_counted(environment, tra
             assert server.request("GET", "/metrics", f"guess-{number}").status_code == 401
             assert len(records(trail)) == 1
         assert [server.hello().status_code for _ in range(3)] == [200, 429, 429]
+        assert server.hello(headers={"Origin": "https://other.example"}).status_code == 403
     assert [(r["outcome"], r["identity"], r["calls"], r["remotes"]) for r in records(trail)] == [
         ("unauthorized", "", 1, ["127.0.0.1"]),
         ("rate_limited", "default", 1, ["127.0.0.1"]),
+        ("forbidden", "", 1, ["127.0.0.1"]),
         ("unauthorized", "", 49, ["127.0.0.1"]),
         ("rate_limited", "default", 1, ["127.0.0.1"]),
     ]
@@ -118,6 +120,13 @@ async def test_a_reply_is_kept_as_sent_and_checked(connect, cli, site, tmp_path,
     kept.write_text("something else")
     result = cli("audit", "show", trail, 1, AUDIT_REPLIES_DIR=folder)
     assert (result.returncode, "does not match its hash" in result.stderr) == (1, True)
+
+
+def test_open_webuis_results_are_kept_as_sent(environment, searxng, tmp_path, trail):
+    searxng["/search"] = found(hit("https://a.example/"))
+    with serving(environment(AUDIT_LOG_FILE=trail, AUDIT_REPLIES_DIR=tmp_path / "r")) as server:
+        sent = server.request("POST", "/openwebui/search", json={"query": "x"}).content
+    assert [path.read_bytes() for path in tmp_path.glob("r/*/*")] == [sent]
 
 
 async def test_old_replies_go_and_nothing_else_does(connect, tmp_path, trail):

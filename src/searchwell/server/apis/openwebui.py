@@ -1,7 +1,6 @@
 """Open WebUI's external search engine and web loader. Replies are plain JSON, with no fence."""
 
 import asyncio
-import json
 from collections.abc import Set
 from functools import partial
 from typing import Annotated, Any
@@ -60,7 +59,7 @@ async def _search(web: Searchwell, request: Request) -> Response:
             {"link": scrub(hit.url), "title": scrub(hit.title), "snippet": scrub(hit.snippet)}
             for hit in found.results
         ]
-        return Reply(json.dumps(rows), value=rows, facts=listing.facts(found))
+        return Reply(bytes(json_reply(rows).body).decode(), value=rows, facts=listing.facts(found))
 
     call, given = call_of(request), await json_body(request)
     reply = await while_connected(request, web.runtime.guard.respond(call, _SEARCH, given, answer))
