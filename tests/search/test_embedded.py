@@ -1,5 +1,6 @@
 """ddgs's HTTP client is replaced, so nothing leaves the machine."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -65,3 +66,43 @@ async def test_the_metasearch_never_starts_by_accident(connect, settings):
     with pytest.raises(BadSetting, match="SEARXNG_URL"):
         async with connect(**settings):
             pass
+
+
+async def test_addresses_and_snippets_arrive_as_the_engine_sent_them(connect, engines):
+    url = "https://a.example/a%20b/C%23?x=%26"
+    engines.pages["html.duckduckgo.com"] = (
+        f'<div class="body"><h2>Duck</h2><a href="{url}">A <b>vector</b>&lt;int&gt;</a></div>'
+    )
+    async with connect(SEARXNG_URL=None) as agent:
+        text = await agent.call("search", query="x", engines="duckduckgo")
+        assert "duckduckgo, brave, mojeek" in await agent.error("search", query="x", engines="bing")
+    assert f"URL: {url}\n   Source: duckduckgo\n   A vector<int>" in text
+    assert set(engines.asked) == {"html.duckduckgo.com"}
+
+
+async def test_news_keeps_its_address_and_date(connect, engines):
+    item = {"url": "https://a.example/a%20b", "title": "T", "excerpt": "<b>a</b>", "date": 86400}
+    # One page serves for both requests: the first only looks for the `vqd` key.
+    engines.pages["duckduckgo.com"] = json.dumps({"next": "vqd=1&", "results": [item]})
+    async with connect(SEARXNG_URL=None) as agent:
+        text = await agent.call("search", query="x", category="news")
+    assert text.startswith("1. T [1970-01-02T00:00:00+00:00]\n   URL: https://a.example/a%20b\n")
+    assert set(engines.asked) == {"duckduckgo.com"}
+
+
+@pytest.mark.parametrize(
+    ("language", "region"),
+    [
+        (None, "wt-wt"),
+        ("en-GB", "uk-en"),
+        ("ja", "jp-jp"),
+        ("zh-TW", "tw-tzh"),
+        ("ar", "xa-ar"),
+        ("de-LU", "de-de"),
+        ("sw", "wt-wt"),
+    ],
+)
+async def test_duckduckgo_gets_a_region_that_it_has(connect, engines, language, region):
+    async with connect(SEARXNG_URL=None) as agent:
+        assert "b.example" in await agent.call("search", query="x", language=language)
+    assert engines.asked["html.duckduckgo.com"]["l"] == region

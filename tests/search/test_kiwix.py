@@ -8,6 +8,7 @@ from searchwell.models import Query
 from searchwell.search.kiwix import KiwixSearch
 from searchwell.services.kiwix import Library
 from tests.support.programs import free_port
+from tests.support.web import Response
 from tests.support.zim import kiwix_serve, write_book
 
 
@@ -83,3 +84,14 @@ async def test_an_address_stays_local_when_kiwix_is_down(connect, site):
     async with connect(KIWIX_URL=down, FIRECRAWL_URL=site.url) as agent:
         assert "KIWIX_URL" in await agent.error("fetch_url", url="https://kiwix.alt/manual/a")
     assert not site.requests
+
+
+async def test_a_book_in_two_languages_costs_only_itself(site):
+    entry = '<entry><language>{}</language><link type="text/html" href="/content/{}"/></entry>'
+    books = entry.format("eng,fra", "both") + entry.format("eng", "manual")
+    item = "<rss><item><title>Gear</title><link>/content/manual/Gear</link></item></rss>"
+    site["/catalog/v2/entries"] = f"<feed>{books}</feed>"
+    site["/search"] = lambda r: Response("", 400) if r.params["books.name"] == "both" else item
+    findings = await search(site.url, "gear")
+    assert [result.title for result in findings.results] == ["Gear"]
+    assert findings.notes == ("Kiwix could not search these books (eng,fra): both.",)

@@ -1,5 +1,7 @@
 import base64
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -157,3 +159,65 @@ async def test_a_huge_list_stays_within_its_cap(agent, searxng, path, snippet, n
     text = await agent.raw("searxng_web_search", query="x", num_results=100)
     assert len(text) <= 20_000
     assert notice in text
+
+
+async def test_dated_results_are_filtered_whatever_the_engines_did(agent, searxng):
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).date().isoformat()
+    searxng["/search"] = found(
+        hit("https://old.example/", publishedDate="2014-01-01T00:00:00"),
+        hit("https://new.example/", publishedDate=yesterday),
+        hit("https://undated.example/"),
+    )
+    text = await agent.call("search", query="x", time_range="day")
+    assert re.findall(r"//(\w+)", text) == ["new", "undated"]
+    assert text.endswith("The time range removed 1 result.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kept"),
+    [
+        ({"query": "x site:a.example"}, "12"),
+        ({"query": "SITE:a.example/2 x"}, "2"),
+        ({"query": "x (site:b.example OR site:nota.example)"}, "34"),
+        ({"query": "x -site:a.example"}, "34"),
+        ({"query": 'the "use site:a.example here" hint, website:b.example'}, "1234"),
+        ({"query": "x", "include_domains": "a.example:8443"}, "2"),
+        ({"query": "x site:a.example", "include_domains": "b.example"}, ""),
+    ],
+)
+async def test_sites_are_enforced(agent, searxng, arguments, kept):
+    pages = ("a.example/1", "docs.a.example:8443/2", "b.example/3", "nota.example/4")
+    searxng["/search"] = found(*(hit(f"https://{page}") for page in pages))
+    assert re.findall(r"/(\d)\n", await agent.call("search", **arguments)) == list(kept)
+
+
+@pytest.mark.parametrize("odd", [None, 7, "text", {}, [None], [[]], [[None]], [{"attributes": 7}]])
+async def test_an_odd_extra_is_skipped(agent, searxng, odd):
+    extras = ("infoboxes", "answers", "corrections", "suggestions", "unresponsive_engines")
+    good = hit("https://a.example/", engines=odd, publishedDate=odd, content=odd)
+    searxng["/search"] = found(odd, good, **dict.fromkeys(extras, odd))
+    text = await agent.call("search", query="x")
+    assert text.startswith("1. A result\n   URL: https://a.example/")
+    assert "\n\n" not in text
+
+
+async def test_a_long_query_is_posted(agent, searxng):
+    await agent.call("search", query="歯車" * 500)
+    (request,) = searxng.requests
+    assert (request.method, request.target) == ("POST", "/search")
+    assert parse_qs(request.body.decode())["q"] == ["歯車" * 500]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"answer": "Deine IP ist: 203.0.113.9", "engine": "plugin: self_info"},
+        {"answer": "You are not using Tor and you have the external IP address 203.0.113.9"},
+        "Your IP is: 203.0.113.9",
+        "203.0.113.9",
+        "2001:db8::9",
+    ],
+)
+async def test_our_own_address_is_not_shown(agent, searxng, answer):
+    searxng["/search"] = found(answers=[answer, "12:30:05"])
+    assert await agent.call("search", query="ip route add default") == "Answer: 12:30:05"

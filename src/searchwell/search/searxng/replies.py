@@ -3,6 +3,7 @@
 import json
 import re
 from functools import lru_cache
+from ipaddress import ip_address
 from typing import Any
 
 from searchwell.models import Findings, Result
@@ -12,11 +13,7 @@ from searchwell.text import one_line
 
 Item = dict[str, Any]
 
-# What SearXNG, or an engine, says about whoever asked. The old searx gives the bare address.
-_ABOUT_US = re.compile(
-    r"\byour?\b.*\b(?:IP|user.agent)\b|^(?:\d{1,3}\.){3}\d{1,3}$|^[\da-f]*:[\da-f]*:[\da-f:.]+$",
-    re.IGNORECASE,
-)
+_ABOUT_US = re.compile(r"\byour?\b.*\b(?:IP|user.agent)\b", re.IGNORECASE)
 
 
 class Reply:
@@ -50,7 +47,7 @@ class Reply:
 
     def findings(self, source: str) -> Findings:
         answers = [_answer(answer) for answer in self._answers if not _by(answer, "self_info")]
-        answers = [a for a in answers if a.snippet and not _ABOUT_US.search(a.snippet)][:2]
+        answers = [a for a in answers if a.snippet and not _is_about_us(a.snippet)][:2]
         boxes = [box for box in map(_infobox, _items(self._body, "infoboxes", dict)) if box.snippet]
         corrections = _items(self._body, "corrections", str)
         failed = ", ".join(f"{name}: {reason}" for name, reason in self.failed.items())
@@ -76,6 +73,14 @@ def _text(value: object) -> str:
 
 def _by(answer: Item, engine: str) -> bool:
     return engine in _text(answer.get("engine"))
+
+
+def _is_about_us(answer: str) -> bool:
+    """Plugins and engines tell whoever asks their own address. The old searx gives it bare."""
+    try:
+        return bool(_ABOUT_US.search(answer) or ip_address(answer))
+    except ValueError:
+        return False
 
 
 def _result(hit: Item, url: str) -> Result:
