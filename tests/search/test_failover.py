@@ -110,8 +110,8 @@ async def test_health_and_metrics_know_each_instance(environment, searxng, secon
             await agent.call("search", query="x")
         counted = {name for name, value in served.metrics().items() if value == 1}
     assert counted >= {
-        f'mcp_search_instance_requests_total{{instance="{dead}",outcome="error"}}',
-        f'mcp_search_instance_requests_total{{instance="{second.url}",outcome="success"}}',
+        f'mcp_search_instance_requests_total{{backend="{dead}",outcome="error"}}',
+        f'mcp_search_instance_requests_total{{backend="{second.url}",outcome="success"}}',
         'mcp_search_engine_requests_total{engine="alpha",outcome="success"}',
         'mcp_search_engine_requests_total{engine="beta",outcome="error"}',
     }

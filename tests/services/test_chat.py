@@ -113,6 +113,22 @@ async def test_a_failure_gives_the_passages_and_the_fix(connect, server, reply, 
     assert reason in why
 
 
+async def test_the_prompt_is_sized_to_the_context_that_a_refusal_states(connect, server, site):
+    site["/mill"] = article("</p><p>".join(f"Millstone {n} is heavy." for n in range(900)))
+    error = {"error": {"type": "exceed_context_size_error", "n_prompt_tokens": 5000, "n_ctx": 1024}}
+    server["/v1/chat/completions"] = lambda request: (
+        Response(error, 400) if len(request.body) > 2500 else completion(SUMMARY)
+    )
+    async with connect(LLM_BASE_URL=server.url) as agent:
+        assert "## Summary" in await agent.call("search_and_summarize", query="millstone")
+
+
+def test_doctor_tries_the_key_that_llama_cpp_does_not_ask_for_its_list(cli, server):
+    server["/v1/models"] = {"data": [{"id": "small.gguf", "owned_by": "llamacpp"}]}
+    server["/v1/chat/completions"] = refusal("Invalid API Key", 401)
+    assert "Check LLM_API_KEY" in cli("doctor", LLM_BASE_URL=server.url).stdout
+
+
 async def test_the_request_that_loads_a_model_outlives_its_caller(connect, server, monkeypatch):
     monkeypatch.setattr(expansion, "_SECONDS", 0.5)
     loaded, sent = threading.Event(), threading.Event()

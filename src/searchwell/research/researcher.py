@@ -134,8 +134,6 @@ class Researcher:
         readings: Sequence[Reading],
     ) -> Summary:
         question = request.question
-        tokens = model.prompt_tokens - _PROMPT_TOKENS
-        room = max(tokens * _BYTES_A_TOKEN - len(question.encode()), 1000)
         size = sum(len(reading.text.encode()) for reading in readings)
         documents = {page.number: page.document for page in pages}
 
@@ -144,10 +142,13 @@ class Researcher:
             fitted = readings if share >= 1 else await self._readings(request, pages, shares)
             return await summarise(model, question, fitted, documents)
 
-        share = min(1, room / max(size, 1))
+        def fitting_share() -> float:
+            room = (model.prompt_tokens - _PROMPT_TOKENS) * _BYTES_A_TOKEN - len(question.encode())
+            return min(1, max(room, 1000) / max(size, 1))
+
         with suppress(PromptTooLong):  # tokens were only estimated
-            return await with_share(share)
-        return await with_share(share / 2)
+            return await with_share(fitting_share())
+        return await with_share(fitting_share() / 2)  # the refusal may have told its real context
 
 
 def _reading(page: Page, passages: Sequence[Passage], notes: Sequence[str] = ()) -> Reading:

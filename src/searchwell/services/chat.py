@@ -30,9 +30,16 @@ class ChatModel(ABC):
     def __init__(self, settings: Settings, service: Service) -> None:
         self._service, self.name, self.address = service, service.name, service.url
         self._context_tokens = settings.ollama_context_tokens
-        self._answer_tokens = min(1024, self._context_tokens // 4)
-        self.prompt_tokens = self._context_tokens - self._answer_tokens
         self._kept_open: dict[str, asyncio.Task[ServiceReply]] = {}
+
+    @property
+    def prompt_tokens(self) -> int:
+        """The most that it takes, with room left for the answer."""
+        return self._context_tokens - self._answer_tokens
+
+    @property
+    def _answer_tokens(self) -> int:
+        return min(1024, self._context_tokens // 4)
 
     @abstractmethod
     async def complete(self, prompt: str, *, schema: Schema, seconds: float) -> str:

@@ -22,6 +22,7 @@ from searchwell.settings import Settings
 _NO_REASONING = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
 _OPTIONAL = (*_NO_REASONING, "temperature", "max_tokens")
 _TOO_LONG = re.compile(r"context[ _](?:length|size|window)", re.IGNORECASE)
+_CONTEXT_TOKENS = re.compile(r'(?:"n_ctx": ?|context length (?:is|of)(?: only)? )(\d{3,9})')
 
 
 class _Message(BaseModel, defer_build=True):
@@ -65,7 +66,12 @@ class OpenAiCompatible(ChatModel):
             raise _failure(reply)
         models = reply.parse(_Models).data
         names = [str(model.get("id")) for model in models]
-        if len(models) == 1 and models[0].get("owned_by") == "llamacpp":  # it answers to any name
+        if len(models) == 1 and models[0].get("owned_by") == "llamacpp":
+            # It answers to any name, and lists its model without looking at the key.
+            hello = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+            reply = await self._service.request("POST", "/chat/completions", json=hello)
+            if reply.status != 200:
+                raise _failure(reply)
             return f"{self.address} has {names[0]}"
         wanted = dict.fromkeys([self._summariser, self._rewriter])
         for name in wanted:
@@ -92,6 +98,8 @@ class OpenAiCompatible(ChatModel):
         reply = await self._negotiate(body, seconds)
         if reply.status == 200 and (choices := reply.parse(_Completion).choices):
             return answer_in(choices[0].message.content or "", choices[0].finish_reason)
+        if stated := _CONTEXT_TOKENS.search(reply.excerpt):  # so that the next prompt fits
+            self._context_tokens = min(self._context_tokens, int(stated[1]))
         raise _failure(reply)
 
     async def _negotiate(self, body: dict[str, Any], seconds: float) -> ServiceReply:

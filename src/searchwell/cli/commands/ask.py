@@ -26,10 +26,10 @@ class _AskArguments(SummarizeArguments):
 @click.command()
 @query_options
 @click.option("--pages", "fetch_count", type=int, help="Results to read: 1 to 5; 3 by default.")
-@click.option("--max-chars", type=int, help="Characters from each page; 1200, or 4000 for Ollama.")
+@click.option("--max-chars", type=int, help="Characters from each page; 1200, or 4000 for a model.")
 @click.option("--site", metavar="URL", help="Ask this site alone, with no search engine.")
 def command(site: str | None, **options: Any) -> None:
-    """Search, then print the passages that answer, or a summary with Ollama."""
+    """Search, then print the passages that answer, or a summary with a chat model."""
     if site is None:
         query(Operation("ask", "search", _AskArguments), _answer, **options)
     else:
