@@ -1,6 +1,7 @@
 """liteparse's blocks of one page, mended where they disagree with the page's geometry."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,8 @@ from searchwell.text import one_line
 
 _MONOSPACE = re.compile(r"courier|mono(?!type)|consol|menlo|cmtt|sftt|typewriter", re.IGNORECASE)
 _LATEX = re.compile(r"\$[^$]*[\\^_][^$]*\$")
+_TARGET = re.compile(r"\]\([^()\s]*\)")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 _NOWHERE = Box(-1, -1, -1, -1)
 _LONG_CELL_CHARS, _HEADER_CHARS = 350, 60
 
@@ -55,15 +58,10 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
         for item in page.text_items
         if (text := seen.text(item.text, box_of(item)).strip())
     ]
-    mended = [(box_of(block.bbox), list(_mended(block, runs, seen))) for block in page.blocks or []]
-    # What is laid out anew takes in the blocks that lay inside it.
-    anew = [box for box, made in mended if any(piece.is_anew for piece in made)]
-    found = [
-        piece
-        for box, made in mended
-        if not any(outer.holds(box) and outer.area > box.area for outer in anew)
-        for piece in made
-    ]
+    found = [piece for block in page.blocks or [] for piece in _pieces(block, runs, seen)]
+    has_code = len({run.monospace for run in runs}) > 1  # on a typewritten page, fonts tell nothing
+    for piece in [each for each in found if each.rows or has_code]:
+        found = _laid_out_anew(found, piece, runs, has_code)
     for grid in geometry.grids(geometry.lines(runs)):
         found = _with_grid(found, grid, runs)
     return found
@@ -92,10 +90,11 @@ class _Seen:
 
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
-        self._hidden = [sight.shown(text.bounds) for text in sight.hidden]
+        letters = sight.letters if sight.hidden else []
+        self._hidden = [each.box for each in letters if not each.is_seen and each.text.strip()]
 
     def is_touched(self, box: Box) -> bool:
-        return any(box.holds(hidden) or hidden.holds(box) for hidden in self._hidden)
+        return any(box.holds(hidden) for hidden in self._hidden)
 
     def text(self, text: str, box: Box) -> str:
         if not self.is_touched(box):
@@ -103,35 +102,58 @@ class _Seen:
         return one_line(self._sight.text(Box(box.left - 1, box.top, box.right + 1, box.bottom)))
 
 
-def _mended(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]:
-    box = box_of(block.bbox)
+def _pieces(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]:
+    box, cells = box_of(block.bbox), [*filter(None, [block.header]), *(block.rows or [])]
     if block.kind == "rule":
         yield Piece(box, "---", kind="rule")
     elif block.text is not None:
-        runs = [run for run in page if box.holds(run.box)] if _has_code(page) else []
-        if runs and all(run.monospace for run in runs) and len(geometry.lines(runs)) > 1:
-            yield _code(box, runs, "")
-        elif text := seen.text(block.text, box):
+        if text := seen.text(block.text, box):
             yield _text(block, box, text)
-    elif runs := [run for run in page if box.holds(run.box)]:
-        cells = [*filter(None, [block.header]), *(block.rows or [])]
-        rows = [[seen.text(cell.text, box_of(cell.bbox)) for cell in row] for row in cells]
-        is_unsure = seen.is_touched(box) and any(c.text and not c.bbox for r in cells for c in r)
-        if not rows or (all(run.monospace for run in runs) and _has_prose(page)):
+    elif block.lines:
+        if runs := [run for run in page if box.holds(run.box)]:
             yield _code(box, runs, block.lang or "")
-        elif is_unsure or _is_prose(rows, runs):
-            yield from _flowed(runs)
-        elif rows := [row for row in rows if any(row)]:
-            yield Piece(box, rows=rows, kind="table")
+    elif seen.is_touched(box) and any(cell.text and not cell.bbox for row in cells for cell in row):
+        yield from _flowed([run for run in page if box.holds(run.box)])
+    else:
+        rows = ([seen.text(cell.text, box_of(cell.bbox)) for cell in row] for row in cells)
+        if filled := [row for row in rows if any(row)]:
+            yield Piece(box, rows=filled, kind="table")
 
 
-def _has_code(page: list[Run]) -> bool:
-    return any(run.monospace for run in page) and _has_prose(page)
+def _laid_out_anew(
+    found: list[Piece], piece: Piece, page: list[Run], has_code: bool
+) -> list[Piece]:
+    """Mends code or prose that was taken for something else, with whatever lies inside it."""
+    runs = [run for run in page if piece.box.holds(run.box)]
+    if not runs or piece.kind in ("code", "rule"):
+        return found
+    if has_code and all(run.monospace for run in runs) and len(geometry.lines(runs)) > 1:
+        mended = [_code(piece.box, runs, "")]
+    elif piece.rows and _is_prose(piece.rows, runs):
+        mended = list(_flowed(runs))
+    else:
+        return found
+    return _replaced(found, [each for each in found if piece.box.holds(each.box)], mended, page)
 
 
-def _has_prose(page: list[Run]) -> bool:
-    """On a typewritten page, the font tells nothing."""
-    return not all(run.monospace for run in page)
+def _replaced(
+    found: list[Piece], old: list[Piece], new: list[Piece], page: list[Run]
+) -> list[Piece]:
+    """Boxes overlap in odd ways, so nothing changes if a letter would be lost or doubled."""
+    before, after = Counter(wording(old)), Counter(wording(new))
+    spare = Counter(letters("".join(run.text for run in page))) - Counter(wording(found))
+    if not (old and before <= after <= before + spare):
+        return found
+    first = found.index(old[0])
+    return [*found[:first], *new, *(piece for piece in found[first:] if piece not in old)]
+
+
+def wording(found: list[Piece]) -> str:
+    return letters(_TARGET.sub("", markdown(found)))
+
+
+def letters(text: str) -> str:
+    return _NOT_A_LETTER.sub("", text)
 
 
 def _text(block: LayoutBlock, box: Box, text: str) -> Piece:
@@ -190,8 +212,7 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
     above = [run for run in rest if run.box.top < box.top]
     below = [run for run in rest if run.box.top >= box.top]
     mended = [*_flowed(above), Piece(box, rows=grid.rows, kind="table"), *_flowed(below)]
-    first = found.index(split[0])
-    return [*found[:first], *mended, *(piece for piece in found[first:] if piece not in split)]
+    return _replaced(found, split, mended, page)
 
 
 def _merges_figures(theirs: list[list[str]], ours: list[list[str]]) -> bool:

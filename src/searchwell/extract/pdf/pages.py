@@ -17,7 +17,7 @@ from searchwell.extract.ocr import LanguageData
 from searchwell.extract.pdf import layout
 from searchwell.extract.pdf.annotations import with_annotations
 from searchwell.extract.pdf.geometry import Box
-from searchwell.extract.pdf.layout import Piece
+from searchwell.extract.pdf.layout import Piece, letters
 from searchwell.extract.pdf.scripts import with_scripts
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line, scrub
@@ -26,8 +26,6 @@ _BATCH_PAGES = 50
 _MIN_KEPT = 0.9  # of the letters that PDFium finds
 _SPARSE_CHARS = 600  # a scanned page may still have a stamp or a running header
 _OCR_DPI, _OCR_MAX_SIDE = 200, 3500
-_NOT_A_LETTER = re.compile(r"[\W_]+")
-_TARGET = re.compile(r"\]\([^()\s]*\)")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 State = Literal["read", "blank", "pictures", "ocr", "late"]
@@ -103,7 +101,7 @@ class Pages:
             if not piece.rows and (level := levels.get(letters(piece.text).casefold())):
                 piece.text, piece.level = piece.text.strip("*"), level
         text = scrub(with_scripts(layout.markdown(pieces), sight))
-        if not letters(text) and not seen.strip():
+        if not seen.strip() and not letters(text):
             return Page(number, state="blank" if sight.is_blank() else "pictures")
         is_pictures = len(seen) < _SPARSE_CHARS and sight.pictured() > 1 / 3
         return Page(number, text, "pictures" if is_pictures else "read", pieces)
@@ -163,13 +161,9 @@ class Pages:
             return {}
 
 
-def letters(text: str) -> str:
-    return _NOT_A_LETTER.sub("", text)
-
-
 def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
     """liteparse drops Chinese, Japanese and Korean whose fonts are not embedded, among others."""
-    kept, wanted = letters(layout.markdown(pieces)), letters(seen)
+    kept, wanted = layout.wording(pieces), letters(seen)
     cjk_kept, cjk_wanted = (len(_CJK.findall(text)) for text in (kept, wanted))
     if len(kept) < len(wanted) / 2 or cjk_kept < _MIN_KEPT * cjk_wanted:
         return [_plain(seen)]
@@ -181,7 +175,7 @@ def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
 
 def _shows_hidden(pieces: list[Piece], seen: str, sight: Sight) -> bool:
     """liteparse moves text that is turned on its side, so its boxes can miss what is hidden."""
-    kept, wanted = letters(_TARGET.sub("", layout.markdown(pieces))), letters(seen)
+    kept, wanted = layout.wording(pieces), letters(seen)
     hidden = {each for each in map(letters, sight.hidden_lines()) if len(each) > 1}
     return any(kept.count(each) > wanted.count(each) for each in hidden)
 

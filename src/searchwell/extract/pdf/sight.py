@@ -18,7 +18,7 @@ _MAX_SHAPES = 200  # of which each is compared with each text
 _FEW = 4  # texts, which are quicker to draw one by one
 _MAX_FORM_DEPTH = 16
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-_WHITE = (255, 255, 255, 255)
+_WHITE, _BLACK = (255, 255, 255, 255), (0, 0, 0, 255)
 
 
 class Drawn(NamedTuple):
@@ -144,7 +144,7 @@ class Sight:
             if outer:
                 matrix = pdfium.PdfMatrix(*matrix).multiply(outer).get()
                 bounds = Box(*outer.on_rect(*bounds))
-            colour: tuple[int, ...] = (0, 0, 0, 255)
+            colour: tuple[int, ...] = _BLACK
             if raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha):
                 colour = red.value, green.value, blue.value, alpha.value
             self._count += 1
@@ -162,6 +162,8 @@ class Sight:
 
     def _may_be_unseen(self, text: Drawn, shapes: list[Drawn]) -> bool:
         """A quick guess that errs toward yes, since drawing the page is slow."""
+        if text.colour == _BLACK and not (shapes or self._has_layers):
+            return False
         left, top, right, bottom = text.bounds
         x, y, ground, order = (left + right) / 2, (top + bottom) / 2, _WHITE, 0
         for shape in shapes:
