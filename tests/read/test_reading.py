@@ -13,7 +13,8 @@ async def test_a_page_becomes_markdown(agent, site):
     text = f"Gears mesh with [racks]({site.url}/racks) and turn **slowly** under load."
     header = f"Title: All about gears\nURL: {site.url}/\n\n"
     assert await agent.call("fetch_url", url=site.url) == header + text
-    assert await agent.call("searxng_read_url", url=site.url) == f"# All about gears\n\n{text}"
+    again = await agent.call("searxng_read_url", url=site.url, force_refresh=True)
+    assert again == f"# All about gears\n\n{text}"
 
 
 @pytest.mark.parametrize("kind", ["text/plain", "text/markdown", "application/json"])
@@ -39,7 +40,7 @@ async def test_windows_join_exactly_from_one_download(agent, site):
     while start is not None:
         reply = await agent.call("searxng_read_url", url=site.url, start_index=start)
         part, _, notice = reply.rpartition("\n\n")
-        parts.append(part)
+        parts.append(re.sub(r"\AFetched: .*\n\n", "", part))
         onward = re.search(r"call searxng_read_url again with start_index=(\d+)", notice)
         start = onward and int(onward[1])
     assert "".join(parts) == whole
