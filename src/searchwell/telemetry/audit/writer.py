@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -79,9 +79,9 @@ class Writer:
             sync(self._trail.head_path)
 
     def _do(self, jobs: list[Job]) -> None:
-        outcomes: Sequence[Head | Exception]
+        outcomes: list[Head | Exception]
         try:
-            outcomes = self._append(jobs)
+            outcomes = [*self._append(jobs)]
         except Exception as error:  # whatever it is, the callers must hear
             outcomes = [error] * len(jobs)
             self._owed += [withheld(job.record) for job in jobs if job.record]
