@@ -50,6 +50,7 @@ class Result:
     engines: tuple[str, ...] = ()
     published: str | None = None  # ISO 8601
     score: float = 0  # from 1 towards 0 by rank, once results are ordered
+    saved_from: str = ""  # the web address of a local file that is a copy of a page
 
 
 @dataclass(frozen=True, slots=True)

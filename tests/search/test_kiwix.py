@@ -1,4 +1,5 @@
 import asyncio
+import json
 from contextlib import aclosing
 
 import pytest
@@ -95,3 +96,13 @@ async def test_a_book_in_two_languages_costs_only_itself(site):
     findings = await search(site.url, "gear")
     assert [result.title for result in findings.results] == ["Gear"]
     assert findings.notes == ("Kiwix could not search these books (eng,fra): both.",)
+
+
+@pytest.mark.parametrize("granted", [[], ["kiwix"]])
+async def test_access_rules_grant_its_books(connect, kiwix, tmp_path, granted):
+    rules = {"default": {"allow": ["a.example"], "local": granted}}
+    (file := tmp_path / "access.json").write_text(json.dumps(rules))
+    async with connect(KIWIX_URL=kiwix, ACCESS_FILE=file) as agent:
+        listed = await agent.call("search", query="gear", category="local")
+        read = await agent.client.call_tool("fetch_url", {"url": "https://kiwix.alt/livre/Roue"})
+    assert ("Roue" in listed, "tourne" in read.content[0].text) == (bool(granted),) * 2

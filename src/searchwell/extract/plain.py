@@ -1,19 +1,24 @@
 """Documents from text: plain files, Markdown files, and the Markdown that a source hands over."""
 
+import json
 import re
 from dataclasses import replace
 from itertools import pairwise
 
+from searchwell import urls
 from searchwell.document import Document
 from searchwell.extract import kinds, markdown
 from searchwell.extract.comments import without_hidden
 from searchwell.extract.messages import Job
 from searchwell.extract.notebook import notebook_markdown
 from searchwell.models import Payload
-from searchwell.text import scrub
+from searchwell.text import one_line, scrub
 
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MARKDOWN_NAME = re.compile(r"(\.(md|mdx|markdown)|/llms(-full)?\.txt)([?#]|$)", re.IGNORECASE)
+_SAVED = re.compile(
+    r'---\s+(?:title: (".*")\s+)?saved_from: (".*")\s+saved_at: (".*")\s+---(?:\r?\n)*'
+)
 # A service's Markdown keeps more of the chrome, so being a little longer proves nothing.
 _MUCH_MORE = 1.5
 
@@ -26,6 +31,8 @@ def text_document(payload: Payload, text: str, cap: int) -> Document:
 
         if feed := feed_markdown(scrub(text), payload.url, cap):
             return from_markdown(replace(document, title=feed[0], text=feed[1]), cap)
+    if payload.url.startswith(("local:", "file:")) and (saved := _saved_page(document)):
+        return from_markdown(saved, cap)
     if notebook := notebook_markdown(text, payload.url):
         text, label = _lines(notebook), ""
     elif label.endswith("markdown") or is_named:
@@ -35,6 +42,25 @@ def text_document(payload: Payload, text: str, cap: int) -> Document:
     # text/plain asks for the file as it is.
     title, text = ("", text) if label == "text/plain" else markdown.split_title(text)
     return from_markdown(replace(document, title=title, text=text), cap)
+
+
+def _saved_page(file: Document) -> Document | None:
+    """A file that `searchwell crawl` wrote stands for its web page."""
+    if not (head := _SAVED.match(file.text)):
+        return None
+    try:
+        title, address, when = (json.loads(value or '""') for value in head.groups())
+    except ValueError:
+        return None
+    if (url := urls.try_parse(address)) is None:
+        return None
+    return replace(
+        file,
+        title=title,
+        text=without_hidden(_lines(file.text[head.end() :])),
+        metadata={"saved_from": url.href},
+        provenance=f"This is a copy of {url}, saved on {one_line(when[:10])}.",
+    )
 
 
 def from_markdown(document: Document, cap: int) -> Document:

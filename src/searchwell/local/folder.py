@@ -21,7 +21,7 @@ from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Index
 from searchwell.local.scans import read_on
 from searchwell.models import WHOLE, Excerpt, Payload
-from searchwell.text import one_line
+from searchwell.text import counted, one_line
 
 SCHEME = "local://"
 _RETRY_SECONDS = 600
@@ -97,7 +97,7 @@ class Folder:
         return {one_line(f"{self.name}/{path}"): problems[path] for path in sorted(problems)}
 
     async def open(self, path: str, excerpt: Excerpt = WHOLE) -> Document | None:
-        document = await self._indexed(path)
+        document = await self._indexed(path) or await self._listing(path)
         if not document or document.kind != "pdf" or excerpt == WHOLE:
             return document
         if paging.holds(document, excerpt.page) and not excerpt.picture:
@@ -105,6 +105,20 @@ class Folder:
         limit = self._extractor.limit_for("", document.url)
         body, _ = await asyncio.to_thread(scan.read, self._root, path, limit)
         return await self._extractor.extract(Payload(document.url, body), excerpt=excerpt)
+
+    async def _listing(self, path: str) -> Document | None:
+        """The indexed files in a folder and below it."""
+        prefix = f"{path.removesuffix('/')}/" if path else ""
+        if not (titles := await self.index.titles(prefix)) and prefix:
+            return None
+        rows = (f"- {self.address(file)} {one_line(titles[file], 200)}" for file in sorted(titles))
+        listing = Payload(
+            self.address(prefix), "\n".join(rows).encode(), "text/plain; charset=utf-8"
+        )
+        title = f"{self.name}/{prefix}: {counted(len(titles), 'file')}"
+        return replace(
+            await self._extractor.extract(listing), title=one_line(title), source="local"
+        )
 
     async def _indexed(self, path: str) -> Document | None:
         """The index decides what may be read; the disk is asked only whether it is still true."""

@@ -36,7 +36,8 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT, modified REAL, problem TEXT, retry REAL);
-CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, title TEXT, lines TEXT, whole BLOB);
+CREATE TABLE IF NOT EXISTS documents (
+    id INTEGER PRIMARY KEY, title TEXT, saved_from TEXT, lines TEXT, whole BLOB);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(name, text, tokenize = 'porter ascii');
 CREATE TRIGGER IF NOT EXISTS removed AFTER DELETE ON files BEGIN
     DELETE FROM documents WHERE id = old.id; DELETE FROM words WHERE rowid = old.id; END;
@@ -49,8 +50,8 @@ WHERE words MATCH ? AND modified >= ? ORDER BY score, path LIMIT ?
 """
 _DOCUMENT = "SELECT stamp, whole FROM files JOIN documents USING (id) WHERE path = ?"
 _PREVIEW = """
-SELECT title, lines, text FROM files JOIN documents USING (id) JOIN words ON words.rowid = id
-WHERE path = ?
+SELECT title, lines, text, saved_from FROM files JOIN documents USING (id)
+JOIN words ON words.rowid = id WHERE path = ?
 """
 
 
@@ -93,8 +94,14 @@ class Index:
             words = name, "\n".join(map(terms.searchable, lines))
             whole = zlib.compress(pack(document), 1)
             row = _replace(db, path, stamp, modified, None, None)
-            stored = row, document.title, "\n".join(lines), whole
-            db.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", stored)
+            stored = (
+                row,
+                document.title,
+                document.metadata.get("saved_from", ""),
+                "\n".join(lines),
+                whole,
+            )
+            db.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", stored)
             db.execute("INSERT INTO words (rowid, name, text) VALUES (?, ?, ?)", (row, *words))
 
         await self._run(put)
@@ -113,14 +120,20 @@ class Index:
 
         return await self._run(search)
 
-    async def preview(self, path: str, wanted: list[str]) -> tuple[str, str] | None:
-        """A file's title and snippet."""
+    async def preview(self, path: str, wanted: list[str]) -> tuple[str, str, str] | None:
+        """A file's title, its snippet, and any address that it was saved from."""
 
-        def preview(db: sqlite3.Connection) -> tuple[str, str] | None:
+        def preview(db: sqlite3.Connection) -> tuple[str, str, str] | None:
             row = db.execute(_PREVIEW, (os.fsencode(path),)).fetchone()
-            return (row[0], terms.snippet(row[1], row[2], wanted)) if row else None
+            return (row[0], terms.snippet(row[1], row[2], wanted), row[3]) if row else None
 
         return await self._run(preview)
+
+    async def titles(self, prefix: str) -> dict[str, str]:
+        """Of the files whose paths start so."""
+        sql = "SELECT path, title FROM files JOIN documents USING (id) WHERE path BETWEEN ? AND ?"
+        start = os.fsencode(prefix)
+        return await self._run(lambda db: _by_path(db.execute(sql, (start, start + b"\xff"))))
 
     async def get(self, path: str, url: str) -> tuple[str, Document] | None:
         """A file's stamp and document."""

@@ -181,7 +181,10 @@ async def _result(folder: Folder, hit: Hit, wanted: list[str]) -> Result | None:
     if not (preview := await folder.index.preview(hit.path, wanted)):
         return None  # deleted a moment ago
     modified = datetime.fromtimestamp(max(hit.modified, 0), UTC).isoformat(timespec="seconds")
-    return Result(folder.address(hit.path), *preview, engines=("local",), published=modified)
+    title, snippet, saved_from = preview
+    return Result(
+        folder.address(hit.path), title, snippet, ("local",), modified, saved_from=saved_from
+    )
 
 
 def _named(folders: Sequence[Path]) -> dict[str, Path]:

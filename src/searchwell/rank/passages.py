@@ -33,8 +33,8 @@ class Passages(list[Passage]):
 
 
 def whole(document: Document) -> Passage:
-    text = document.text
-    return Passage(document.url, 0, len(text), text, document.url, whole=True)
+    text, link = document.text, document.metadata.get("saved_from", document.url)
+    return Passage(document.url, 0, len(text), text, link, whole=True)
 
 
 def render(passages: Sequence[Passage]) -> str:
@@ -43,12 +43,13 @@ def render(passages: Sequence[Passage]) -> str:
 
 
 def _label(passage: Passage) -> str:
-    _, sign, fragment = passage.link.partition("#")
+    page, sign, fragment = passage.link.partition("#")
+    is_elsewhere = page != passage.url.partition("#")[0]  # as for a saved copy of a web page
     facts = (
         f"start_index={passage.start}",
         f"page {passage.page}" if passage.page else "",
         'view="full"' if passage.aside else "",
         passage.heading,
-        sign + fragment,
+        passage.link if is_elsewhere else sign + fragment,
     )
     return ", ".join(filter(None, facts))

@@ -21,7 +21,7 @@ _IN_FRAGMENT = "/?:@!$&'()*+;=%"
 class Places:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._url = document.url
+        self._url: str = document.metadata.get("saved_from", document.url)
 
     def link(self, block: Block, offset: int) -> str:
         """By its page, by the anchor above it, or by a text fragment."""
@@ -30,7 +30,12 @@ class Places:
         if self._document.kind == "office":
             return self._url
         routed = "#" in self._url  # an app's route, which an anchor would replace
-        anchor = f"#{quote(block.anchor, _IN_FRAGMENT)}" if block.anchor and not routed else ""
+        is_own = self._url == self._document.url  # a saved copy does not have its page's anchors
+        anchor = (
+            f"#{quote(block.anchor, _IN_FRAGMENT)}"
+            if block.anchor and is_own and not routed
+            else ""
+        )
         if anchor and offset - self._anchors.get(block.anchor, offset) <= _NEAR_CHARS:
             return self._url + anchor
         if self._url.startswith("http") and (words := self._words(block, offset)):

@@ -45,15 +45,19 @@ async def site_map(visit: Visit, first: Document, most: int, *, titles: bool) ->
         page = first if url == visit.start else await visit.read(url, excerpt=SKIM)
         return visited(page, Entry(page.url, page.title))
 
-    walk, entries = Walk(visit.scope, open_page), []
+    def knows_enough() -> bool:
+        return not titles and len(entries) + len(walk.waiting) >= wanted
+
+    walk, entries, wanted = Walk(visit.scope, open_page), list[Entry](), most + _is_spare(visit)
     found_by = await seed(walk, visit, first)
-    async with aclosing(walk.pages(most + _is_spare(visit))) as pages:
-        async for entry in pages:
-            entries.append(entry)
-            if not titles and len(entries) + len(walk.waiting) >= most + _is_spare(visit):
-                entries += (Entry(url.href) for url in walk.waiting)
-                break
-    entries = entries[_is_spare(visit) :][:most]
+    if not knows_enough():
+        async with aclosing(walk.pages(wanted)) as pages:
+            async for entry in pages:
+                entries.append(entry)
+                if knows_enough():
+                    break
+    entries += () if titles else (Entry(url.href) for url in walk.waiting)
+    entries = entries[_is_spare(visit) : wanted]
     current_call().results += (entry.url for entry in entries)
     return Pages(entries, notes_of(walk, visit), visit.scope.root.href, found_by)
 

@@ -19,10 +19,14 @@ MAX_TERMS = 16
 _STEM_CHARS = 6
 _NEAR_CHARS = 120
 _WINDOW_CHARS = 600
+_TITLE = 0.4  # a long page has many chances of a good stretch, but only one title
+_LINKS = 0.5  # a list of links names its subjects, and says little of them
+# All of a link's label, or of its file's name, with only the letters kept.
 _INDEX = re.compile(
-    r"\b(?:(?:gen|book|keyword)index|(?<!/)index(?!\.)|site ?map|contents|toc|archives?|directives"
-    r"|quick ?reference|doclist)\b"
+    r"(?:gen|general|keyword|book|full|site|az)?index(?:all)?|sitemap|(?:tableof)?contents"
+    r"|toc|archives?|all(?:pages|posts|articles)|doc(?:s|umentation)|quickreference"
 )
+_NOT_A_LETTER = re.compile("[^a-z]")
 _RELEASE_NOTES = re.compile(r"release|change-?log|changes|whats-?new|relnotes|announcement")
 
 Signs = tuple[int, int]  # as bits: the terms in a link, and those near it
@@ -103,7 +107,10 @@ class Scent:
             best = max(
                 best, weigh[sum(b for b, seen in latest.items() if at - seen < _WINDOW_CHARS)]
             )
-        return best * _discount(urls.parse(page.url).path)
+        path = urls.parse(page.url).path
+        named = sum({bit for _, bit in self._find(f"{page.title} {path}")})
+        linked = sum(mark.end - mark.start for mark in page.marks) / (len(page.text) + 1)
+        return (best + _TITLE * weigh[named]) * _discount(path) * (1 - _LINKS * linked)
 
     def _weigher(self) -> "_Weights":
         bits = (1 << number for number in range(len(self._terms)))
@@ -118,8 +125,10 @@ class Scent:
             if url and self._scope.wants(url):
                 lead = self.leads.setdefault(page_key(url), Lead(url))
                 name = url.path.rstrip("/").rpartition("/")[2].rpartition(".")[0]
-                lead.is_index |= name != "index" and bool(_INDEX.search(name.replace("_", " ")))
-                lead.is_index |= len(label) < 25 and bool(_INDEX.search(label.lower()))
+                names = [label] if name == "index" else [label, name]
+                lead.is_index |= any(
+                    _INDEX.fullmatch(_NOT_A_LETTER.sub("", n.lower())) for n in names
+                )
             self._by_address[page] = lead
         return self._by_address[page]
 

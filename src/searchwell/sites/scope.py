@@ -29,7 +29,8 @@ class Scope:
     def around(cls, asked: Url, first: Document) -> "Scope":
         """The folder of the address that was asked for, unless that has moved elsewhere."""
         scope, final = cls(_folder(asked, first)), urls.parse(first.url)
-        return cls(final.join(scope.root.path) if final in scope else _folder(final, first))
+        has_stayed = final in scope and scope.root.path.rstrip("/") == asked.path.rstrip("/")
+        return cls(final.join(scope.root.path) if has_stayed else _folder(final, first))
 
     @property
     def whole_site(self) -> "Scope":

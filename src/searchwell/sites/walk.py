@@ -88,6 +88,7 @@ class Walk(Generic[T]):
                     f"stopped at max_pages, with {counted(len(self.waiting), 'more link')}"
                 )
         finally:
+            self.waiting.extendleft(url for url, _ in reversed(running))
             for _, task in running:
                 task.cancel()
             await asyncio.gather(*(task for _, task in running), return_exceptions=True)

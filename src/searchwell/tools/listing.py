@@ -22,6 +22,7 @@ def numbered(findings: Findings) -> str:
             f"URL: {result.url}",
             f"Source: {result.engines[0] if result.engines else 'unknown'}",
             one_line(result.snippet, _SHORT_SNIPPET),
+            _saved_from(result).rstrip(),
         ]
         return "\n   ".join(filter(None, lines))
 
@@ -34,7 +35,8 @@ def labelled(findings: Findings) -> str:
     def entry(_: int, result: Result, snippet_chars: int) -> str:
         snippet = one_line(result.snippet, snippet_chars)
         engines = f"Engines: {', '.join(result.engines)}\n" if result.engines else ""
-        return f"Title: {result.title}\nURL: {result.url}\nSnippet: {snippet}\n{engines}"
+        more = engines + _saved_from(result)
+        return f"Title: {result.title}\nURL: {result.url}\nSnippet: {snippet}\n{more}"
 
     return _listing(findings, entry, "\n---\n")
 
@@ -74,6 +76,10 @@ def _listing(findings: Findings, entry: Callable[[int, Result, int], str], separ
     if not results and not findings.answers:
         text = NOTHING_FOUND
     return "\n\n".join(filter(None, [text.rstrip("\n") if notes else text, "\n".join(notes)]))
+
+
+def _saved_from(result: Result) -> str:
+    return f"Saved from: {result.saved_from}\n" if result.saved_from else ""
 
 
 def _direct_answer(answer: Result) -> str:

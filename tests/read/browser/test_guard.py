@@ -141,3 +141,12 @@ async def test_the_browser_goes_through_fetch_proxy(browsing, site):
     assert not [request for request in site.requests if "inside" in request.target]
     credentials = {request.headers["Proxy-Authorization"] for request in site.requests}
     assert credentials == {"Basic " + b64encode(b"me:proxy-secret").decode()}
+
+
+async def test_access_rules_hold_for_all_that_a_page_loads(browsing, site, tmp_path):
+    site["/open/"] = app("show(await Promise.all(['data', '/hr'].map(tried)))")
+    site["/open/data"] = site["/hr"] = "Data."
+    (rules := tmp_path / "access.json").write_text('{"default": {"allow": ["127.0.0.1/open"]}}')
+    async with browsing(ACCESS_FILE=rules) as agent:
+        assert "loaded,failed" in await agent.call("fetch_url", url=f"{site.url}/open/")
+    assert not site.seen("/hr")

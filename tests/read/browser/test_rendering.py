@@ -104,3 +104,14 @@ async def test_each_route_is_its_own_page(browsing, site):
     async with browsing() as agent:
         for route in ("#/pumps", "#/tides"):
             assert f"Route {route}." in await agent.call("fetch_url", url=f"{site.url}/app/{route}")
+
+
+async def test_a_script_built_site_can_be_asked(browsing, site):
+    site["*"] = app(
+        """show(location.hash == "#/gates" ? "The sluice gate opens after 42 seconds."
+            : '<a href="#/gates">Sluice gates</a>')"""
+    )
+    site["/robots.txt"] = ""
+    async with browsing() as agent:
+        text = await agent.call("search_site", url=site.url, query="sluice gate")
+    assert f"URL: {site.url}/#/gates" in text and "42 seconds" in text

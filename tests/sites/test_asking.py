@@ -1,0 +1,78 @@
+import gzip
+import re
+
+import pytest
+
+from tests.support.sites import FILLER, page, pages_asked, sitemap
+from tests.support.web import Response, redirect
+
+ANSWER = "The sluice gate opens after 42 seconds."
+
+
+@pytest.fixture
+def manual(site):
+    """The answer is two links from the home page, among a hundred other pages."""
+    site["*"] = lambda request: page(request.path) if "/n" in request.path else Response("", 404)
+    others = {f"Chapter {n}": f"n{n}.html" for n in range(100)}
+    site["/docs/"] = page("Home", **others, Index="words.html", Blog="/blog/sluice-gate")
+    site["/docs/words.html"] = page("Index", **others, openSluiceGate="api.html#open")
+    site["/docs/api.html"] = page("Water", f'</p><h2 id="open">Opening</h2><p>{ANSWER}')
+    return f"{site.url}/docs/"
+
+
+async def test_the_promising_links_lead_to_the_answer(agent, site, searxng, manual):
+    asked = {"url": manual, "query": "When does the sluice gate open?", "max_chars": 600}
+    text = await agent.call("search_site", **asked)
+    assert text.startswith(f"Read 30 pages under {manual}")
+    assert re.search(rf"(?s)URL: {manual}api.html\n.*#open\].*{ANSWER}", text)
+    assert len(set(pages_asked(site))) == len(pages_asked(site)) == 30
+    assert all(path.startswith("/docs/") for path in pages_asked(site))
+    assert not searxng.requests and "sluice" not in repr(site.requests).lower()
+
+    site.requests.clear()
+    assert ANSWER in await agent.call("search_site", **asked)
+    assert ANSWER in await agent.call("fetch_url", url=f"{manual}api.html")
+    assert not site.requests
+
+
+@pytest.mark.parametrize("listing", ["sitemap", "zipped index", "llms"])
+async def test_a_page_that_nothing_links_to_is_found(web, site, listing):
+    site["/"], post = page("A blog"), f"{site.url}/2024/sluice-gates"
+    site["/2024/sluice-gates"] = page("Gates", ANSWER)
+    posts = [*(f"{site.url}/2023/other-{n}" for n in range(200)), post]
+    if listing == "sitemap":
+        site["/sitemap.xml"] = sitemap(*posts)
+    elif listing == "llms":
+        site["/llms.txt"] = Response(f"# Blog\n\n- [Water]({post}): gates", type="text/plain")
+    else:
+        site["/robots.txt"] = f"Sitemap: {site.url}/all.xml"
+        site["/all.xml"] = sitemap("/all.xml", "/posts.xml.gz", root="sitemapindex")
+        site["/posts.xml.gz"] = Response(gzip.compress(sitemap(*posts).body.encode()))
+    done = await web.search_site(site.url, "sluice gate", max_chars=300)
+    assert [passage.url for passage in done.passages if ANSWER in passage.text] == [post]
+
+
+async def test_the_site_is_where_its_address_leads(web, site):
+    site["/old"], site["/new/"] = redirect("/new/"), page("Home", Gates="gates")
+    site["/new/gates"] = page("Gates", ANSWER)
+    done = await web.search_site(f"{site.url}/old", "sluice gate")
+    assert done.root == f"{site.url}/new/"
+    assert any(ANSWER in passage.text for passage in done.passages)
+
+
+async def test_hidden_text_is_never_shown(agent, site):
+    site["/"] = page("Home", f"<span hidden>The sluice gate never opens.</span>{FILLER}")
+    assert "never opens" not in await agent.call("search_site", url=site.url, query="sluice gate")
+
+
+async def test_a_long_crawl_delay_ends_the_search_early_and_says_so(connect, site, manual):
+    site["/robots.txt"] = "User-agent: *\nCrawl-delay: 100"
+    async with connect() as agent:
+        text = await agent.call("search_site", url=manual, query="sluice gate")
+    assert text.startswith("Read 1 page under") and "Crawl-delay" in text
+    assert len(site.requests) == 2
+
+
+def test_the_command_asks_a_site(cli, manual):
+    assert ANSWER in cli("ask", "sluice", "gate", "--site", manual).stdout
+    assert "--site goes only" in cli("ask", "x", "--site", manual, "--pages", 2).stderr
