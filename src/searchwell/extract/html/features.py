@@ -14,7 +14,7 @@ Features = Iterator[tuple[str, Array]]
 _TAG_ORDER = "button,figcaption,,li,dt dd summary,td th,h1,h4 h5 h6,h2 h3,blockquote,p,pre"
 _TAG_RANKS = {tag: rank for rank, tags in enumerate(_TAG_ORDER.split(",")) for tag in tags.split()}
 _HEADING_RANKS = (6, 8)
-_CHROME = [MEANINGS.index(m) for m in ("navigation", "footer", "aside", "overlay", "comments")]
+_CHROME = ("navigation", "footer", "aside", "overlay", "comments")
 _WORD = re.compile(r"\w+")
 _STOCK_WORDS = word_set(
     "© copyright rights cookie cookies privacy subscribe newsletter sign log login follow share"
@@ -34,11 +34,11 @@ _CLOSING_HEADING = re.compile(
 
 
 def describe(page: Survey, about: About) -> dict[str, Array]:
-    ranks = np.array([_TAG_RANKS.get(tag, 2) for tag in page.layout.tags])
+    ranks = page.by_tag(lambda tag: _TAG_RANKS.get(tag, 2))
     headings = (ranks[page.box] >= _HEADING_RANKS[0]) & (ranks[page.box] <= _HEADING_RANKS[1])
     # Prose counts for little where the markup itself says that it is not the content.
-    chrome = page.meanings[:, _CHROME].any(1) & (_shares(page, page.size) < 0.8)
-    prose = page.prose * np.where(page.inherited(chrome, np.logical_or)[page.box], 0.15, 1)
+    chrome = page.named(*_CHROME) & (_shares(page, page.size) < 0.8)
+    prose = page.prose * np.where(page.under(chrome), 0.15, 1)
     return {
         "tag": ranks[page.box],
         "next_tag": np.append(ranks[page.box][1:], 0),
@@ -66,7 +66,7 @@ def context(page: Survey, scores: Array) -> Features:
             strict=True,
         ):
             yield f"score_{reach}_{side}", kept / (size + 1)
-    kept, size = page.inside(mass), page.inside(page.size)
+    kept, size = page.inside(mass), page.box_size
     for level, group in enumerate(page.groups):
         yield f"score_in_group_{level}", kept[group] / size[group]
         yield f"score_share_of_group_{level}", kept[group] / total
@@ -106,7 +106,7 @@ def _neighbours(page: Survey) -> Features:
 
 
 def _containers(page: Survey, prose: Array) -> Features:
-    size, linked = page.inside(page.size), page.inside(page.linked)
+    size, linked = page.box_size, page.inside(page.linked)
     share, blocks = _shares(page, prose), page.end - page.start
     for level, group in enumerate(page.groups):
         yield f"group_{level}_prose", share[group]

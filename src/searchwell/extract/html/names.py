@@ -76,5 +76,7 @@ def meanings(tags: list[str], names: list[str]) -> list[int]:
 
 def families(classes: list[str]) -> list[str]:
     """Equal for elements made from one template, whose classes differ in numbers and states."""
-    firsts = "\0".join([names.lstrip().partition(" ")[0] for names in classes])
-    return firsts.translate(_NO_DIGITS).split("\0")
+    distinct = dict.fromkeys(classes)
+    firsts = "\0".join([names.lstrip().partition(" ")[0] for names in distinct])
+    family = dict(zip(distinct, firsts.translate(_NO_DIGITS).split("\0"), strict=True))
+    return list(map(family.__getitem__, classes))

@@ -1,6 +1,6 @@
 """Measurements of a page's blocks and boxes, as arrays, from which the features are made."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,10 @@ class Survey:
 
     def tagged(self, *tags: str) -> Array:
         """For each box, whether it has one of these tags."""
-        return np.array([tag in tags for tag in self._tag_names]).take(self._tag_numbers)
+        return self.by_tag(tags.__contains__)
+
+    def by_tag(self, value_of: Callable[[str], int]) -> Array:
+        return np.array(list(map(value_of, self._tag_names))).take(self._tag_numbers)
 
     def is_section(self) -> Array:
         """For each box, whether it is a section of a text, and so named for its subject."""
