@@ -34,12 +34,18 @@ def missing(markup, own_text, document):
     if article is None:
         return [], []
     article.strip_tags(["script", "style", "svg"])
+    for hidden in article.css('[style*="display:none"], [style*="display: none"]'):
+        hidden.remove(recursive=False)
     # Code may look like a link, so it is sought in the Markdown as it stands too.
     shown = letters(f"{document.title} {prose(document.text)} {document.text}")
 
     def lost(tag, shortest):
         texts = (node.text() for node in article.css(tag))
-        return [t for t in texts if len(own := letters(t)) > shortest and own not in shown]
+        return [
+            t
+            for t in texts
+            if len(own := letters(prose(t.strip()))) > shortest and own not in shown
+        ]
 
     return lost("pre", 0), lost("p", LONG_PARAGRAPH)
 

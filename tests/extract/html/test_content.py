@@ -99,3 +99,18 @@ def test_the_shipped_model_is_of_this_format_and_credits_its_data():
     stored = json.loads((ROOT / "src/searchwell/data/content-model.json").read_bytes())
     assert stored["format"] == FORMAT
     assert "CC BY 4.0" in stored["credit"]
+
+
+def test_a_copy_for_small_screens_is_read_once():
+    offer = "<h2>Ask for a survey</h2><p>We test the soil and the water, and say within a week "
+    offer += "how deep you will have to dig.</p>"
+    twice = f'<div class="desktop">{offer}</div><div class="phone">{offer}</div>'
+    assert text(in_site(PROSE + twice)).count("Ask for a survey") == 1
+
+
+def test_a_paragraph_that_several_entries_share_stays_under_each():
+    shared = "<p>This can only be set when the pump starts, and not on hand pumps.</p>" * 2
+    entries = "".join(
+        f"<dt>soil_{n}<dd><p>{words}</p><div>{shared}</div>" for n, words in enumerate(PARAGRAPHS)
+    )
+    assert text(in_site(f"<dl>{entries}</dl>")).count("can only be set") == 16

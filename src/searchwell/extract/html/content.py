@@ -12,7 +12,8 @@ _SHORT_PAGE = 600  # bytes of text: too few to judge, and cheap to show
 _TOO_LITTLE = 80
 _FEW_CLASSES = 3
 _RECALL_WEIGHT = 1.1  # the beta of the F-score
-_SENTENCE, _MUCH_PROSE = 60, 1000  # bytes
+_SENTENCE = 60  # bytes
+_MUCH_PROSE = (400, 1000)  # bytes: a quarter of what is kept, within these bounds
 
 
 def choose(page: Survey, scores: Array) -> Array:
@@ -24,19 +25,30 @@ def choose(page: Survey, scores: Array) -> Array:
         return np.asarray(keep | _within_frame(page))
     keep |= rescue(page, scores, keep)
     mend(page, scores, keep)
-    return keep
+    return np.asarray(keep & ~_twins(page, scores, keep))
 
 
 def prose_left_out(page: Survey, keep: Array) -> int:
     """The characters of the sentences that are cut and stand nowhere else, or 0 if they are few."""
     prose = ~keep & (page.plain > _SENTENCE) & (page.link_share < 0.5)
-    if page.size[prose].sum() < _MUCH_PROSE:
+    much = np.clip(page.size[keep].sum() / 4, *_MUCH_PROSE)
+    if page.size[prose].sum() < much:
         return 0
     prose &= ~page.under(page.named("overlay"))
     texts = page.layout.texts
     unseen = set(compress(texts, prose.tolist())).difference(compress(texts, keep.tolist()))
-    is_much = sum(len(text.encode(errors="replace")) for text in unseen) >= _MUCH_PROSE
+    is_much = sum(len(text.encode(errors="replace")) for text in unseen) >= much
     return sum(map(len, unseen)) if is_much else 0
+
+
+def _twins(page: Survey, scores: Array, keep: Array) -> Array:
+    """Containers that repeat kept text in other markup, as pages do for a second screen size."""
+    path, first = page.path[page.box], page.first_copy
+    copies = keep[first] & (path != path[first])
+    copies &= ~page.under(page.tagged("dl", "table", "blockquote", "pre"))  # these repeat to inform
+    twins = page.tagged("div", "section", "article", "aside") & (page.end - page.start > 1)
+    twins &= (page.inside(page.size * copies) == page.box_size) & (page.box_size > 100)
+    return page.under(twins & (page.inside(scores * page.size) < 0.8 * page.box_size))
 
 
 def _within_frame(page: Survey) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from searchwell.extract.html.metadata import About
 from searchwell.extract.html.names import MEANINGS, word_set
-from searchwell.extract.html.survey import Array, Survey, numbered
+from searchwell.extract.html.survey import Array, Survey
 
 Features = Iterator[tuple[str, Array]]
 
@@ -92,7 +92,7 @@ def _wording(page: Survey) -> Features:
     yield "runs", np.array([len(runs) for runs in page.layout.runs])
     openings = [text[:40].lower().split() for text in texts]
     yield "stock_word", ~np.array(list(map(_STOCK_WORDS.isdisjoint, openings)))
-    first = numbered(texts)
+    first = page.first_copy
     yield "copies", np.bincount(first)[first]
     yield "since_first_copy", np.arange(page.count) - first
 

@@ -90,6 +90,7 @@ class Survey:
     def _measure_text(self) -> None:
         encoded = [text.encode(errors="replace") for text in self.layout.texts]
         self.size = np.array([len(text) for text in encoded])
+        self.first_copy = numbered(self.layout.texts)
         kinds = np.frombuffer(b"".join(encoded).translate(_KIND_OF_BYTE), np.uint8)
         offsets = self.size.cumsum() - self.size
         self.counts = {
