@@ -74,6 +74,7 @@ def make_examples(samples):
             examples.append(Example(sample, survey, features, *_label(page.layout.texts, sample)))
             page.layout.nodes.clear()  # these hold the tree, which training no longer needs
             page.layout.runs.clear()
+            page.layout.embeds.clear()
     return examples
 
 

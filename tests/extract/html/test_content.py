@@ -102,7 +102,7 @@ def test_the_shipped_model_is_of_this_format_and_credits_its_data():
 
 
 def test_a_copy_for_small_screens_is_read_once():
-    offer = "<h2>Ask for a survey</h2><p>We test the soil and the water, and say within a week "
+    offer = "<h2>Ask for a survey of your land</h2><p>We test the soil and the water, and say within a week "
     offer += "how deep you will have to dig.</p>"
     twice = f'<div class="desktop">{offer}</div><div class="phone">{offer}</div>'
     assert text(in_site(PROSE + twice)).count("Ask for a survey") == 1
