@@ -102,8 +102,8 @@ def test_the_shipped_model_is_of_this_format_and_credits_its_data():
 
 
 def test_a_copy_for_small_screens_is_read_once():
-    offer = "<h2>Ask for a survey of your land</h2><p>We test the soil and the water, and say within a week "
-    offer += "how deep you will have to dig.</p>"
+    offer = "<h2>Ask for a survey of your land</h2><p>We test the soil and the water, and say "
+    offer += "within a week how deep you will have to dig.</p>"
     twice = f'<div class="desktop">{offer}</div><div class="phone">{offer}</div>'
     assert text(in_site(PROSE + twice)).count("Ask for a survey") == 1
 

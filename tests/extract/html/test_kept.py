@@ -30,7 +30,7 @@ def items(texts, tag="li"):
         '<header><p class="standfirst">{}</p><div class="meta">By Staff, 4 May</div></header>',
         '<div class="hero-banner"><h2 class="dek">{}</h2></div>',
         '<div class="post-meta"><div class="excerpt">{}</div></div>',
-        '<aside class="key-points"><ul><li>{}</li></ul></aside>',
+        '<aside class="summary"><ul><li>{}</li></ul></aside>',
     ],
 )
 @pytest.mark.parametrize(
@@ -38,8 +38,7 @@ def items(texts, tag="li"):
     ["The village well will shut for nine weeks from May, the council said.", "It shuts in May."],
 )
 def test_a_lead_is_kept(markup, lead):
-    if "<li>" not in markup or len(lead) > 50:
-        assert lead in article(markup.format(lead) + SHARING)
+    assert lead in article(markup.format(lead) + SHARING)
 
 
 @pytest.mark.parametrize("price", ["€49.90", "49,90 €", "CHF 49.90", "1 299 kr", "¥4,980"])
@@ -102,6 +101,16 @@ def test_links_listed_in_the_text_are_kept(place, count, markup, tag):
     found = article("", **{place: "<h2>Downloads</h2>" + markup.format(items(links, tag))})
     assert "## Downloads" in found
     assert all(f"/survey-{n}.pdf" in found for n in range(count))
+
+
+def test_a_link_repeated_under_every_heading_is_cut():
+    sections = "".join(
+        f'<h2>Soil {n}</h2><div class="edit">[<a href="/edit/{n}">edit</a>]</div><p>{words}</p>'
+        for n, words in enumerate(PARAGRAPHS[4:])
+    )
+    found = article("", inner=sections)
+    assert f"## Soil 1\n\n{PARAGRAPHS[5]}" in found
+    assert "edit" not in found
 
 
 def test_widgets_in_the_text_are_still_cut():

@@ -24,6 +24,7 @@ def choose(page: Survey, scores: Array) -> Array:
     if page.size[keep].sum() < _TOO_LITTLE:
         return np.asarray(keep | _within_frame(page))
     keep |= rescue(page, scores, keep)
+    keep &= ~_controls(page, scores)
     mend(page, scores, keep)
     return np.asarray(keep & ~_twins(page, scores, keep))
 
@@ -39,6 +40,14 @@ def prose_left_out(page: Survey, keep: Array) -> int:
     unseen = set(compress(texts, prose.tolist())).difference(compress(texts, keep.tolist()))
     is_much = sum(len(text.encode(errors="replace")) for text in unseen) >= much
     return sum(map(len, unseen)) if is_much else 0
+
+
+def _controls(page: Survey, scores: Array) -> Array:
+    """Links such as "edit" and "Reply", which a template repeats with every section or post."""
+    path = page.path[page.box]
+    copies = np.bincount(page.first_copy)[page.first_copy]
+    constant = (copies >= 3) & (copies >= 0.8 * np.bincount(path)[path])
+    return np.asarray(constant & (page.link_share > 0.6) & (page.size < 25) & (scores < 0.6))
 
 
 def _twins(page: Survey, scores: Array, keep: Array) -> Array:

@@ -58,13 +58,13 @@ def _core(page: Survey, kept: Array) -> int:
 
 
 def _headline(page: Survey, keep: Array) -> int | None:
-    """The `h1` that stands over the kept text."""
+    """The `h1`, or failing that the `h2`, that stands over the kept text."""
     passed = (page.plain * keep).cumsum()
-    starts = page.start[page.tagged("h1")]
-    starts = starts[starts <= passed.searchsorted(0.25 * passed[-1])]
-    if keep[starts].any():
-        return int(starts[keep[starts]][0])
-    return int(starts[-1]) if len(starts) else None
+    early = page.start <= passed.searchsorted(0.25 * passed[-1])
+    for tag in ("h1", "h2"):
+        if len(starts := page.start[early & page.tagged(tag)]):
+            return int(starts[keep[starts]][0] if keep[starts].any() else starts[-1])
+    return None
 
 
 def _furniture(page: Survey, scores: Array, kept: Array, near_text: Array) -> Array:

@@ -16,6 +16,7 @@ _LINE = 80
 _NOTE = 600  # a caption, a lead, or a price with its stock and terms
 _FACTS = 2000
 _FACT_LINES = 4
+_NEAR = 15  # blocks
 _MONEY = r"(?:[$€£¥₹₩₽₺₪₫₴฿円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|PLN|INR|Rs|kr|zł|Kč)\b)"
 _PRICE = re.compile(rf"{_MONEY}\.?\s?\d|\d\s?{_MONEY}")
 
@@ -28,18 +29,19 @@ def rescue(page: Survey, scores: Array, keep: Array) -> Array:
     wanted = regions.body & _belongs_in_text(page, scores, keep, caption)
     wanted |= regions.head & caption & (scores > _CONCEIVABLE)
     wanted |= regions.article & unlinked & _facts(page, scores, keep, regions)
-    wanted |= unlinked & (_strays(page, scores, keep) | _offer(page, regions))
+    wanted |= unlinked & _strays(page, scores, keep)
     wanted &= ~regions.furniture
+    wanted |= unlinked & _offer(page, regions)
     wanted |= regions.head & unlinked & ~caption & _leads(page) & (scores > _CONCEIVABLE)
-    return _first_copies(page, keep, wanted & ~keep, caption | (page.link_share > 0.9))
+    return _first_copies(page, keep, wanted & ~keep, caption)
 
 
 def _belongs_in_text(page: Survey, scores: Array, keep: Array, caption: Array) -> Array:
     """Prose, lists, tables and captions; and short lines, unless they trail after the text."""
     prose = ((page.plain >= _SENTENCE) | page.tagged("p")[page.box]) & ~caption
     listed = page.under(page.tagged("ul", "ol", "dl", "table"))
-    teaser = (page.link_share > 0.9) & (page.size > _SENTENCE)
     amid = np.arange(page.count) < np.flatnonzero(keep)[-1]
+    teaser = (page.link_share > 0.9) & ((page.size > _SENTENCE) | ~amid)
     wanted = (prose | listed | caption) & (~(caption | teaser) | (scores > _CONCEIVABLE))
     return np.asarray(wanted | (amid & (scores > _POSSIBLE)))
 
@@ -76,22 +78,26 @@ def _offer(page: Survey, regions: Regions) -> Array:
     if regions.headline is None:
         return offer
     figures = (page.size < _LINE) & (page.counts["digits"] > 0) & (page.link_share < 0.5)
-    figures &= ~regions.furniture & ~page.tagged("h1")[page.box]
-    figures[: max(regions.headline - 3, 0)] = False
+    distance = np.arange(page.count) - regions.headline
+    # A shop's price often stands in its order form, or in a box named for its buttons.
+    ordering = (distance < _NEAR) & page.under(page.named("product") & (page.box_size < _FACTS))
+    figures &= (distance >= -3) & (distance != 0) & (ordering | ~regions.furniture)
     for block in np.flatnonzero(figures).tolist():
         if _PRICE.search(page.layout.texts[block]):
             around = (page.start <= block) & (page.end > block) & (page.box_size < _NOTE)
             start = page.start[around].min(initial=block)
             offer[start : page.end[around].max(initial=block + 2)] = True
+            offer &= ~regions.furniture
+            offer[block] = True
             break
     return offer
 
 
-def _first_copies(page: Survey, keep: Array, wanted: Array, may_repeat: Array) -> Array:
-    """Galleries repeat their captions, whole or shortened, and posts their buttons."""
+def _first_copies(page: Survey, keep: Array, wanted: Array, caption: Array) -> Array:
+    """Galleries repeat their captions, whole or shortened."""
     texts = page.layout.texts
-    seen = {texts[block][:100] for block in np.flatnonzero(keep & may_repeat).tolist()}
-    for block in np.flatnonzero(wanted & may_repeat).tolist():
+    seen = {texts[block][:100] for block in np.flatnonzero(keep & caption).tolist()}
+    for block in np.flatnonzero(wanted & caption).tolist():
         wanted[block] = (opening := texts[block][:100]) not in seen
         seen.add(opening)
     return wanted
