@@ -7,6 +7,7 @@ import pytest
 from tests.support.agent import found, hit
 from tests.support.programs import command
 from tests.support.web import Response, article
+from tests.tools.test_full_view import PAGE as WITH_COMMENTS
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +43,12 @@ def test_read_opens_a_local_result(cli, tmp_path):
     (tmp_path / "notes" / "a.txt").write_text("The boiler's code is 4471.")
     assert "4471" in cli("read", "local://notes/a.txt", "--source", tmp_path / "notes").stdout
     assert "--source" in cli("read", "local://notes/a.txt").stderr
+
+
+def test_read_shows_what_it_cut_on_request(cli, site):
+    site["/"] = WITH_COMMENTS
+    assert "--view full shows the whole page]" in cli("read", site.url).stdout
+    assert "kept bees" in cli("read", site.url, "--view", "full").stdout
 
 
 def test_read_takes_a_url_or_a_file(cli, site, tmp_path):
