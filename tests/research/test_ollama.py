@@ -1,5 +1,4 @@
 import json
-import os
 import threading
 
 import pytest
@@ -202,21 +201,3 @@ async def test_rewrites_run_side_by_side_and_are_ranked_by_the_original(connect,
         text = await agent.call("search", query="gears", expand=True, num_results=1)
     assert text.startswith("1. cogs")
     assert [request.json()["query"] for request in ollama.seen("/v1/rerank")] == ["gears"]
-
-
-@pytest.mark.skipif(
-    "TEST_OLLAMA_URL" not in os.environ, reason="set TEST_OLLAMA_URL and TEST_OLLAMA_MODEL"
-)
-async def test_a_real_ollama_summarises_and_rewrites(connect, ollama, site):
-    model = os.environ["TEST_OLLAMA_MODEL"]
-    async with connect(
-        OLLAMA_URL=os.environ["TEST_OLLAMA_URL"],
-        OLLAMA_SUMMARIZE_MODEL=model,
-        OLLAMA_EXPAND_MODEL=model,
-        OLLAMA_CONTEXT_TOKENS=2048,
-        SUMMARY_TIMEOUT_SECONDS=300,
-    ) as agent:
-        summary = await agent.call("search_and_summarize", query="How heavy is the millstone?")
-        assert summary.startswith("## Summary")
-        assert f"URL: {site.url}/mill" in summary
-        assert "Also searched" in await agent.call("search", query="millstone weight", expand=True)

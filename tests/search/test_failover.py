@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 
 import pytest
 
@@ -67,6 +68,17 @@ async def test_a_hung_instance_gets_the_next_started_beside_it(connect, searxng,
     release.set()
     (request,) = searxng.requests
     assert float(request.params["timeout_limit"]) < failover.HUNG_SECONDS
+
+
+async def test_a_late_failure_does_not_start_a_third_beside_a_working_one(
+    connect, searxng, second, site, both
+):
+    started = threading.Event()
+    searxng["/search"] = lambda _: started.wait(60) and Response("", 500)
+    second["/search"] = lambda _: started.set() or time.sleep(0.3) or found()
+    async with connect(SEARXNG_URL=f"{both};{site.url}") as agent:
+        await agent.call("search", query="x")
+    assert not site.requests
 
 
 async def test_when_all_fail_each_is_named_with_its_fix(connect, searxng, second, both):

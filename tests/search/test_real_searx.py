@@ -60,3 +60,20 @@ async def test_command_words_are_searched_as_words(connect, searx, query):
     async with connect(SEARXNG_URL=searx[0]) as agent:
         await agent.call("search", query=query)
     assert searx[1].seen("/engine")[-1].params["q"].replace('"', "") == query
+
+
+async def test_engines_are_checked_against_its_config(connect, searx):
+    async with connect(SEARXNG_URL=searx[0]) as agent:
+        assert "Source: mock" in await agent.call("search", query="x", engines="Mock")
+        assert "mock" in await agent.error("search", query="x", engines="other")
+
+
+async def test_a_posted_query_arrives_whole(connect, searx):
+    async with connect(SEARXNG_URL=searx[0]) as agent:
+        await agent.call("search", query="歯車" * 500)
+    assert searx[1].seen("/engine")[-1].params["q"] == "歯車" * 500
+
+
+async def test_it_does_not_tell_our_address(connect, searx):
+    async with connect(SEARXNG_URL=searx[0]) as agent:
+        assert "Answer" not in await agent.call("search", query="ip")

@@ -151,11 +151,16 @@ def test_doctor_lists_the_models_when_ours_is_missing(cli, server):
     assert "does not have mine. Set LLM_MODEL to one of its models. (theirs)" in done.stdout
 
 
-@pytest.mark.skipif("TEST_LLM_BASE_URL" not in os.environ, reason="set TEST_LLM_BASE_URL")
-async def test_a_real_server_summarises_and_rewrites(connect, server, site):
+@pytest.mark.parametrize("setting", ["OLLAMA_URL", "LLM_BASE_URL"])
+async def test_a_real_server_summarises_and_rewrites(connect, server, site, setting):
+    if not (url := os.environ.get(f"TEST_{setting}")):
+        pytest.skip(f"set TEST_{setting} and TEST_MODEL")
+    model = os.environ["TEST_MODEL"]
     async with connect(
-        LLM_BASE_URL=os.environ["TEST_LLM_BASE_URL"],
-        LLM_MODEL=os.environ.get("TEST_LLM_MODEL"),
+        **{setting: url},
+        OLLAMA_SUMMARIZE_MODEL=model,
+        OLLAMA_EXPAND_MODEL=model,
+        OLLAMA_CONTEXT_TOKENS=2048,
         SUMMARY_TIMEOUT_SECONDS=300,
     ) as agent:
         summary = await agent.call("search_and_summarize", query="How heavy is the millstone?")

@@ -44,8 +44,8 @@ class Stream:
             self._ended = True  # unless this page comes, and brings something new
             found = await find(replace(self.query, page=self.query.page + len(self._drawn)))
             known = {filters.page_key(r.url) for page in self._drawn for r in page.results}
+            self._drawn.append(found)
             if new := [r for r in found.results if filters.page_key(r.url) not in known]:
-                self._drawn.append(found)
                 self._ended = False
                 self._keep(new)
 
@@ -62,7 +62,7 @@ class Stream:
         notes = [note for found in self._drawn for note in found.notes]
         if short:
             notes += (f"{by} removed {counted(n, 'result')}." for by, n in self._removed.items())
-            if len(self._drawn) == MAX_BACKEND_PAGES:
+            if len(self._drawn) == MAX_BACKEND_PAGES and not self._ended:
                 notes.append("No further results are searched for. Narrow the query.")
         if failed := self._drawn[-1].failed_engines:
             notes.append(f"Some engines failed: {failed}.")

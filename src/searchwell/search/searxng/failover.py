@@ -69,27 +69,31 @@ class Searxng(Backend):
 
     async def _first_to_answer(self, query: Query, failures: Failures) -> Findings | None:
         now = time.monotonic()
-        waiting = sorted(self._instances, key=lambda each: max(self._last_until[each], now))
+        *ahead, last = sorted(self._instances, key=lambda each: max(self._last_until[each], now))
         running: set[asyncio.Task[Findings | None]] = set()
-        try:
-            while waiting or running:
-                if waiting:
-                    instance = waiting.pop(0)
-                    seconds = _ENGINE_SECONDS if waiting else SECONDS
-                    running.add(
-                        asyncio.create_task(self._attempt(instance, query, seconds, failures))
-                    )
-                done, running = await asyncio.wait(
-                    running,
-                    timeout=HUNG_SECONDS if waiting else None,
-                    return_when=asyncio.FIRST_COMPLETED,
-                )
-                if not done:
-                    self._put_last(instance)
-                for task in done:
-                    if found := task.result():
-                        return found
+
+        async def answer_by(newest: asyncio.Task[Findings | None] | None) -> Findings | None:
+            """From any that is running, until `newest` has failed, or else all have."""
+            while running and (newest is None or newest in running):
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                running.difference_update(done)
+                if found := next(filter(None, [task.result() for task in done]), None):
+                    return found
             return None
+
+        try:
+            for instance in ahead:
+                task = asyncio.create_task(
+                    self._attempt(instance, query, _ENGINE_SECONDS, failures)
+                )
+                running.add(task)
+                try:
+                    if found := await asyncio.wait_for(answer_by(task), HUNG_SECONDS):
+                        return found
+                except TimeoutError:
+                    self._put_last(instance)
+            running.add(asyncio.create_task(self._attempt(last, query, SECONDS, failures)))
+            return await answer_by(None)
         finally:
             for task in running:
                 task.cancel()

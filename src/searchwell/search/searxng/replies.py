@@ -103,7 +103,7 @@ def _engines(*names: str) -> tuple[str, ...]:
 def _answer(answer: Item) -> Result:
     translations = (_text(item.get("text")) for item in _items(answer, "translations", dict))
     text = _text(answer.get("answer")) or "; ".join(filter(None, translations))
-    return Result(_text(answer.get("url")), "Answer", plain(text, 400))
+    return Result(one_line(_text(answer.get("url"))), "Answer", plain(text, 400))
 
 
 def _infobox(box: Item) -> Result:
@@ -113,4 +113,5 @@ def _infobox(box: Item) -> Result:
         if (value := _text(fact.get("value")))
     ]
     text = f"{plain(_text(box.get('content')), 400)} {plain('; '.join(facts), 200)}".strip()
-    return Result(_text(box.get("id")), plain(_text(box.get("infobox")), 100) or "Infobox", text)
+    name = plain(_text(box.get("infobox")), 100) or "Infobox"
+    return Result(one_line(_text(box.get("id"))), name, text)
