@@ -36,6 +36,14 @@ async def test_a_style_can_hide_a_run(extract):
     ).text == "It is due."
 
 
+async def test_a_form_box_shows_its_tick(extract):
+    field = (
+        '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox><w:checked/></w:checkBox>'
+        '</w:ffData></w:fldChar></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    )
+    assert (await extract(docx("<w:p>", field, run(" Paid"), "</w:p>"))).text == "☒ Paid"
+
+
 async def test_white_text_stays_only_on_a_colour(extract):
     white = '<w:color w:val="FFFFFF"/>'
     shaded = '<w:pPr><w:shd w:fill="000080"/></w:pPr>'

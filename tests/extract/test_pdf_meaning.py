@@ -43,6 +43,7 @@ async def test_hidden_words_leave_the_sentence(extract, hiding):
     [
         ["1 0 0 rg 60 490 300 30 re f", (72, 500, "Secret words")],
         [(72, 500, "Secret words"), "60 490 300 30 re f"],
+        ["0 0 9 9 re W n", (72, 500, "Secret words")],
         [(72, 900, "Secret words " * 30)],
     ],
 )
@@ -64,14 +65,15 @@ async def test_a_scans_own_text_layer_is_content(extract):
     assert not document.notes
 
 
-async def test_a_sparse_table_keeps_its_rows(extract):
-    rows = [
-        ("Part", "Count", "Each", "Sum"),
-        ("Freight", "", "", "1,200"),
-        ("Bolts", "4", "25", "100"),
-        ("Nuts", "2.5", "10", "25"),
-        ("Duty", "", "", "75"),
-    ]
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Part;Count;Each;Sum/Freight;;;1,200/Bolts;4;25;100/Nuts;2.5;10;25/Duty;;;75",
+        "Boat;Berth;Note/Heron;;paid/Tern;East;/;West;due",
+    ],
+)
+async def test_a_sparse_table_keeps_its_rows(extract, table):
+    rows = [row.split(";") for row in table.split("/")]
     cells = [
         (72 + 120 * x, 660 - 18 * y, cell)
         for y, row in enumerate(rows)

@@ -16,6 +16,7 @@ _EMPTY_ELEMENT = re.compile(r"<(?!br\b)(\w+)(\s[^<>]*)?/>")  # which HTML would 
 _STYLESHEET = re.compile(r"""<link\b[^<>]*\bhref=["']([^"'<>]+\.css)["'][^<>]*>""")
 # A link to another chapter has no address outside the book.
 _INNER_LINK = re.compile(r"""\s(?:href|src)=(["'])(?!https?:)[^"'<>]*\1""")
+_PICTURE = re.compile(r"!\[([^\[\]]*)\]\(\)")
 _FIELDS = {
     "author": "creator",
     "description": "description",
@@ -40,6 +41,7 @@ def epub_document(payload: Payload, cap: int) -> Document:
     texts, size = list[str](), 0
     for chapter in chapters:
         texts.append(fragment_document(_markup(package, chapter), payload.url).text)
+        texts[-1] = _PICTURE.sub(r"[image: \1]", texts[-1])
         if (size := size + len(texts[-1])) > cap:
             break
     title, text = index.findtext(".//{*}title", "").strip(), "\n\n".join(filter(None, texts))

@@ -92,6 +92,13 @@ def _mend_run(run: Element, set_to: Format, on_colour: bool) -> bool:
         run[:] = run.findall("{*}fldChar")  # which come in pairs
         return True
     changed, font = False, set_to.get("rFonts", {}).get("ascii", "")
+    if (box := run.find("{*}fldChar/{*}ffData/{*}checkBox")) is not None:
+        states = _format(box)
+        is_ticked = (
+            states.get("checked", states.get("default", {"val": "0"})).get("val") not in _OFF
+        )
+        run.insert(0, Element(f"{run.tag[:-1]}t"))
+        run[0].text, changed = "☒" if is_ticked else "☐", True
     for child in run:
         if (text := _text(child, font)) is not None:
             text = shifted(text, _RISES.get(value.get("vertAlign", ""), 0))

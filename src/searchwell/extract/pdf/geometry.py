@@ -63,6 +63,7 @@ Span = tuple[float, float]
 class Grid(NamedTuple):
     rows: list[list[str]]
     runs: list[Run]
+    is_spaced: bool  # no two of its lines are close enough to be one wrapped cell
 
     @property
     def box(self) -> Box:
@@ -156,7 +157,9 @@ def _grid(group: list[Line], spans: list[Span]) -> Iterator[Grid]:
     if any(map(_has_figures, list(zip(*rows, strict=True))[1:])) or (
         len(spans) > 2 and not any(is_prose(within(span, runs)) for span in spans[:-1])
     ):
-        yield Grid(_under_their_names(_unwrapped(rows, group)), runs)
+        boxes = [line[0].box for line in group]
+        is_spaced = all(b.top - a.bottom > a.height / 4 for a, b in pairwise(boxes))
+        yield Grid(_under_their_names(_unwrapped(rows, group)), runs, is_spaced)
 
 
 def _has_figures(column: Sequence[str]) -> bool:

@@ -91,10 +91,11 @@ class _Seen:
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
         letters = sight.letters if sight.hidden else []
-        self._hidden = [each.box for each in letters if not each.is_seen and each.text.strip()]
+        self._hidden = [(x, y) for text, x, y, is_seen in letters if not is_seen and text.strip()]
 
     def is_touched(self, box: Box) -> bool:
-        return any(box.holds(hidden) for hidden in self._hidden)
+        left, top, right, bottom = box
+        return any(top <= y <= bottom and left <= x <= right for x, y in self._hidden)
 
     def text(self, text: str, box: Box) -> str:
         if not self.is_touched(box):
@@ -203,7 +204,7 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
         p.kind == "code" or p.is_anew or _LATEX.search(p.markdown()) for p in split
     ):
         return found
-    if len(split) == len(tables) == 1 and not _merges_figures(tables[0].rows, grid.rows):
+    if len(split) == len(tables) == 1 and not _merges_cells(tables[0].rows, grid):
         return found
     rest = [r for r in page if not box.holds(r.box) and any(p.box.holds(r.box) for p in split)]
     is_inside = (any(table.box.holds(run.box) for table in tables) for run in rest)
@@ -215,10 +216,10 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
     return _replaced(found, split, mended, page)
 
 
-def _merges_figures(theirs: list[list[str]], ours: list[list[str]]) -> bool:
-    """Whether figures that have a cell each on the page share one in `theirs`."""
-    apart = {cell for row in ours for cell in row if FIGURE.fullmatch(cell)}
-    whole = {cell for row in ours for cell in row}
+def _merges_cells(theirs: list[list[str]], grid: Grid) -> bool:
+    """Whether what has a cell of its own on the page shares one in `theirs`."""
+    whole = {cell for row in grid.rows for cell in row}
+    apart = {cell for cell in whole if grid.is_spaced or FIGURE.fullmatch(cell)}
     return any(
         cell not in whole and not apart.isdisjoint(cell.split()) for row in theirs for cell in row
     )

@@ -34,7 +34,8 @@ class Drawn(NamedTuple):
 
 class Letter(NamedTuple):
     text: str
-    box: Box
+    x: float  # of its middle, on the page as it is shown
+    y: float
     is_seen: bool
 
 
@@ -79,21 +80,22 @@ class Sight:
         for index in range(self.textpage.count_chars()):
             text = chr(min(raw.FPDFText_GetUnicode(page, index), 0x10FFFF))
             raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
-            box = self.shown(Box(left.value, bottom.value, right.value, top.value))
+            middle = (left.value + right.value) / 2, (bottom.value + top.value) / 2
             owner = raw.FPDFText_GetTextObject(page, index)
             is_hidden = owner and addressof(owner.contents) in hidden
-            found.append(Letter(text, box, not is_hidden))
+            found.append(Letter(text, *self._to_view.on_point(*middle), not is_hidden))
         return found
 
     def text(self, box: Box | None = None) -> str:
         """What is seen of the page, or of `box`, in the order that it was drawn."""
         if box is None and not self.hidden:
             return str(self.textpage.get_text_range()).replace("\r\n", "\n")
-        kept = (
-            each.text
-            for each in self.letters
-            if each.text.isspace() or (each.is_seen and (box is None or box.holds(each.box)))
-        )
+        left, top, right, bottom = box or (-math.inf, -math.inf, math.inf, math.inf)
+        kept = [
+            text
+            for text, x, y, is_seen in self.letters
+            if (is_seen and top <= y <= bottom and left <= x <= right) or text.isspace()
+        ]
         return "".join(kept).replace("\r\n", "\n")
 
     def lacks_glyphs(self) -> bool:
@@ -110,7 +112,7 @@ class Sight:
         return min(1, _area(self._images) / (Box(*self.page.get_bbox()).area or 1))
 
     def is_blank(self) -> bool:
-        return not (self._images or self.texts or len(self._shapes) > 20)
+        return not (self._images or len(self._shapes) > 20)
 
     def shown(self, bounds: Box) -> Box:
         """From the page's own space, where y runs up, to the page as it is shown."""
@@ -162,6 +164,10 @@ class Sight:
 
     def _may_be_unseen(self, text: Drawn, shapes: list[Drawn]) -> bool:
         """A quick guess that errs toward yes, since drawing the page is slow."""
+        if raw.FPDFClipPath_CountPaths(
+            clip := raw.FPDFPageObj_GetClipPath(text.handle)
+        ) > 0 and _is_clipped(text, clip):
+            return True
         if text.colour == _BLACK and not (shapes or self._has_layers):
             return False
         left, top, right, bottom = text.bounds
@@ -206,6 +212,21 @@ class Sight:
 
 def _children(form: Any) -> Iterator[Any]:
     return (raw.FPDFFormObj_GetObject(form, n) for n in range(raw.FPDFFormObj_CountObjects(form)))
+
+
+def _is_clipped(text: Drawn, clip: Any) -> bool:
+    """Whether its middle is outside the box of a path that it is drawn through."""
+    left, bottom, right, top, x, y = (c_float() for _ in range(6))
+    raw.FPDFPageObj_GetBounds(text.handle, left, bottom, right, top)  # in the paths' own space
+    bounds = Box(left.value, bottom.value, right.value, top.value)
+    for path in range(raw.FPDFClipPath_CountPaths(clip)):
+        corners = []
+        for n in range(min(raw.FPDFClipPath_CountPathSegments(clip, path), _MAX_SHAPES)):
+            raw.FPDFPathSegment_GetPoint(raw.FPDFClipPath_GetPathSegment(clip, path, n), x, y)
+            corners.append(Box(x.value, y.value, x.value, y.value))
+        if corners and not Box.around(corners).holds(bounds):
+            return True
+    return False
 
 
 def _is_tiny(text: Drawn) -> bool:
