@@ -88,6 +88,7 @@ async def test_a_sheet_has_its_header_links_and_row_numbers(extract, suffix):
     ("rows", "headers"),
     [
         ([["Fees"], ["By:", "Port"], ["A", "B", "C", "D"], [1, 2, 3, 4]], ["A | B | C | D"]),
+        ([["Port"], [None, "Dues"], [None, "A", "B"], [None, "x", 1], [None, "y", 2]], ["A | B"]),
         ([[None, "Sales"], ["North", 1], ["South", 2]], [" | Sales"]),
         ([["A", "B"], ["x", 1], [], ["y", 2], ["z", 3]], ["A | B"]),
         ([["A", "B"], ["x", 1], [], ["More"], ["C", "D"], ["z", 3]], ["A | B", "C | D"]),

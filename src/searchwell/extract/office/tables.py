@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from statistics import median
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 from searchwell.extract import writing
@@ -69,12 +69,15 @@ def _one_below_another(rows: list[Row]) -> Iterator[list[Row]]:
 
 def _count_titles(rows: list[Row]) -> int:
     """The leading rows that fill much less of the width than the rows under them."""
-    usual = median(sum(map(bool, row.cells)) for row in rows[-50:][len(rows[-50:]) // 2 :])
-    left = min(next(n for n, cell in enumerate(row.cells) if cell) for row in rows[-50:])
+    body = rows[-50:][min(len(rows), 50) // 2 :]
+    usual = median_high(sum(map(bool, row.cells)) for row in body)
+    left = median_low(next(n for n, cell in enumerate(row.cells) if cell) for row in body)
     for count, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         said = set(filter(None, row.cells))
-        is_alone = len(said) == 1 and (row.is_merged or any(row.cells[: left + 1]) or usual > 2)
-        is_sparse = not row.is_merged and 2 * len(said) <= usual and any(row.cells[: left + 1])
+        is_apart = count + 1 < len(rows) and rows[count + 1].number > row.number + 1
+        is_left = any(row.cells[: left + 1])
+        is_alone = len(said) == 1 and (row.is_merged or is_apart or is_left or usual > 2)
+        is_sparse = not row.is_merged and 2 * len(said) <= usual and is_left
         if usual < 2 or not (is_alone or is_sparse):
             return count
     return 0

@@ -81,9 +81,10 @@ class Sight:
             text = chr(min(raw.FPDFText_GetUnicode(page, index), 0x10FFFF))
             raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
             middle = (left.value + right.value) / 2, (bottom.value + top.value) / 2
+            x, y = self._to_view.on_point(*middle)
             owner = raw.FPDFText_GetTextObject(page, index)
             is_hidden = owner and addressof(owner.contents) in hidden
-            found.append(Letter(text, *self._to_view.on_point(*middle), not is_hidden))
+            found.append(Letter(text, x, y, not is_hidden))
         return found
 
     def text(self, box: Box | None = None) -> str:
