@@ -91,7 +91,7 @@ async def test_the_backends_order_stands_in_for_the_reranker(outage, searxng, ne
 async def test_passages_stand_in_for_ollama(outage, searxng, site, new_web):
     searxng["/search"], site["/"] = found(hit(site.url)), article("The live page.")
     service = new_web()
-    service["/api/generate"] = {"response": "cogs"}
+    service["/api/generate"] = {"response": '{"queries": ["cogs"]}'}
     service["/api/chat"] = {"message": {"content": '{"summary": "From Ollama.", "citations": []}'}}
     before, during, after = await outage(
         "OLLAMA_URL",
@@ -99,5 +99,5 @@ async def test_passages_stand_in_for_ollama(outage, searxng, site, new_web):
         lambda agent: agent.call("search_and_summarize", query="gears", expand=True),
         SUMMARY_TIMEOUT_SECONDS=6,
     )
-    assert "From Ollama." in before and after == before
+    assert all("From Ollama." in reply and "searched: cogs" in reply for reply in (before, after))
     assert "The live page." in during and "OLLAMA_URL" in during

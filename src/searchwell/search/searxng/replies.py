@@ -76,7 +76,9 @@ def _by(answer: Item, engine: str) -> bool:
 
 
 def _is_about_us(answer: str) -> bool:
-    """Plugins and engines tell whoever asks their own address. The old searx gives it bare."""
+    """Plugins and engines tell whoever asks their own address and user agent."""
+    if answer in ("ip", "user-agent"):  # searx sends the name of that answer in its place
+        return True
     try:
         return bool(_ABOUT_US.search(answer) or ip_address(answer))
     except ValueError:
