@@ -1,6 +1,7 @@
 import base64
 import re
 from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -9,7 +10,8 @@ from searchwell import SearchwellError
 from searchwell.extract import ocr
 from searchwell.extract.convert import convert
 from searchwell.extract.messages import Job
-from searchwell.models import Excerpt, Payload
+from searchwell.local.scans import read_on
+from searchwell.models import WHOLE, Excerpt, Payload
 from tests.extract.files import pdf, scan
 from tests.support.web import Response, article
 
@@ -128,3 +130,17 @@ def test_a_scan_in_a_folder_is_indexed_or_reported(cli, tmp_path):
     without = cli(*asked, OCR_LANGUAGES="off")
     assert "It is a scan" in without.stdout + without.stderr
     assert "Tugs wait inside" in cli(*asked).stdout
+
+
+@needs_ocr
+async def test_a_long_scan_is_read_in_rounds_for_the_index():
+    payload = Payload("local://post/a.pdf", scan(*WORDS))
+
+    async def one_page_a_round(payload, excerpt=WHOLE):
+        return convert(Job(payload, 1000, {}, excerpt=excerpt, ocr=DATA, max_seconds=0.01))
+
+    extractor = SimpleNamespace(extract=one_page_a_round, has_ocr=True, max_chars=1000)
+    document = await read_on(await one_page_a_round(payload), payload, extractor)
+    said = [(b.page, document.text[b.start : b.end]) for b in document.blocks if b.kind != "page"]
+    assert said == list(enumerate(WORDS, 1))
+    assert not any("page=" in note for note in document.notes)

@@ -74,6 +74,9 @@ def _document(job: Job, pdf: pdfium.PdfDocument) -> Document:
     document = structured(Document(job.payload.url, "\n\n".join(parts), kind="pdf"), pages=starts)
     waiting = "late" if job.ocr else "pictures"
     is_cut = len(document.text) > job.max_chars
+    unread = [page.number for page in pages if page.state == waiting]
+    if job.ocr and not is_cut:
+        unread += range(pages[-1].number + 1, total + 1)
     title, metadata = _properties(pdf)
     opening = (each.text for each in document.headings if each.page == 1 and each.level == 1)
     return replace(
@@ -81,7 +84,7 @@ def _document(job: Job, pdf: pdfium.PdfDocument) -> Document:
         title=title or next(opening, ""),
         metadata=metadata | {"page_count": total},
         notes=tuple(_notes(pages, total, job, is_cut)),
-        unread=tuple(page.number for page in pages if page.state == waiting),
+        unread=tuple(unread),
         anchors=(*(Anchor(f"page={n}", start) for n, start in starts.items()), *document.anchors),
         bookmarks=tuple(_placed(bookmarks, document, starts)),
     )
