@@ -75,7 +75,7 @@ class ChatModel(ABC):
                 return task.result()
             raise ServiceDown(
                 f"{self.name} at {self.address} did not answer within {seconds:.3g} s. It may "
-                "still be loading the model, so try again shortly."
+                f"still be loading the model: try again shortly, or check {self._service.setting}."
             )
         finally:
             if task is not oldest:
