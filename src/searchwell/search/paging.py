@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from searchwell.call import current_call
 from searchwell.errors import Unavailable
@@ -89,6 +90,6 @@ class Pager:
 
 def _scored(results: Sequence[Result], before: int) -> tuple[Result, ...]:
     return tuple(
-        Result(r.url, r.title, r.snippet, r.engines, r.published, _HALF_SCORE_PLACE / place)
-        for place, r in enumerate(results, _HALF_SCORE_PLACE + before)
+        replace(result, score=_HALF_SCORE_PLACE / place)
+        for place, result in enumerate(results, _HALF_SCORE_PLACE + before)
     )

@@ -23,6 +23,7 @@ _WAVE = 5
 _INDEXES, _INDEXES_A_WAVE = 5, 3
 _SITEMAPS = 4
 _READ_IN_FULL = 8
+_WORTH_READING = 0.6  # of the best page's promise
 _FOR_LOOKING = 0.65  # of the call's time; the rest is for reading in full, and ranking
 _PATIENCE_SECONDS = 3  # after which a slow page no longer holds up the next wave
 
@@ -117,8 +118,9 @@ class Asking:
             self._skims[key] = url, skim
 
     def _most_promising(self) -> list[tuple[Url, Document]]:
-        skims = sorted(self._skims.values(), key=lambda each: -self._scent.worth(each[1]))
-        return skims[:_READ_IN_FULL]
+        worths = {key: self._scent.worth(skim) for key, (_, skim) in self._skims.items()}
+        best = sorted(worths, key=lambda key: -worths[key])[:_READ_IN_FULL]
+        return [self._skims[key] for key in best if worths[key] >= _WORTH_READING * worths[best[0]]]
 
     async def _in_full(self, url: Url, skim: Document) -> Document | None:
         try:

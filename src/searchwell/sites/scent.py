@@ -18,6 +18,7 @@ from searchwell.urls import Url
 MAX_TERMS = 16
 _STEM_CHARS = 6
 _NEAR_CHARS = 120
+_MENU_LINKS = 100  # at either end of a page; between them, only a link with a term is kept
 _WINDOW_CHARS = 600
 _TITLE = 0.4  # a long page has many chances of a good stretch, but only one title
 _LINKS = 0.5  # a list of links names its subjects, and says little of them
@@ -26,6 +27,7 @@ _INDEX = re.compile(
     r"(?:gen|general|keyword|book|full|site|az)?index(?:all)?|sitemap|(?:tableof)?contents"
     r"|toc|archives?|all(?:pages|posts|articles)|doc(?:s|umentation)|quickreference"
 )
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NOT_A_LETTER = re.compile("[^a-z]")
 _RELEASE_NOTES = re.compile(r"release|change-?log|changes|whats-?new|relnotes|announcement")
 
@@ -80,8 +82,10 @@ class Scent:
         self._hits[page.url] = sorted(prose)
         self._links += len(links)
         for index, link in enumerate(links):
-            if lead := self._lead(link.url, link.text):
-                lead.signs.add((own.get(index, 0), near.get(index, 0)))
+            signs = own.get(index, 0), near.get(index, 0)
+            may_be_menu = min(index, len(links) - index) < _MENU_LINKS
+            if (may_be_menu or signs != (0, 0)) and (lead := self._lead(link.url, link.text)):
+                lead.signs.add(signs)
         for mask, count in Counter(own.values()).items():
             self._counts.update(dict.fromkeys(_bits(mask), count))
 
@@ -134,7 +138,7 @@ class Scent:
 
     def _find(self, text: str) -> Iterator[tuple[int, int]]:
         """Where each term begins a word, or a part of a name such as `openSluice`."""
-        plain = text.lower() if text.isascii() else text.translate(self._folding)
+        plain = _NOT_ASCII.sub(lambda run: run[0].translate(self._folding), text).lower()
         for number, term in enumerate(self._terms):
             anywhere = len(term) >= _STEM_CHARS - 1 or words.UNSPACED.match(term)
             at = plain.find(term)
