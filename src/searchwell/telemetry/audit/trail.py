@@ -18,7 +18,6 @@ from searchwell.telemetry.audit.record import MAX_LINE_CHARS, Head, Record, is_t
 log = logging.getLogger(__name__)
 
 LOCK_SECONDS = 2
-POLL_SECONDS = 0.001
 
 
 class Turn(NamedTuple):
@@ -89,7 +88,7 @@ def _locked(file: FileIO, wait: float) -> Iterator[None]:
     while not lock_descriptor(file.fileno(), blocking=False):
         if time.monotonic() > give_up:
             raise OSError("another process keeps it locked")
-        time.sleep(POLL_SECONDS)
+        time.sleep(0.001)
     try:
         yield
     finally:

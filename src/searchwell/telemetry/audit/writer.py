@@ -11,11 +11,13 @@ from searchwell.durable import sync
 from searchwell.telemetry.audit.fields import withheld
 from searchwell.telemetry.audit.record import Head
 from searchwell.telemetry.audit.replies import Replies
-from searchwell.telemetry.audit.trail import LOCK_SECONDS, POLL_SECONDS, Trail
+from searchwell.telemetry.audit.trail import LOCK_SECONDS, Trail
 from searchwell.telemetry.logs import timestamp
 
 _RETRY_WAIT_SECONDS = 0.02  # a writer frozen with the lock must not stall every later call
 _IDLE_SECONDS = 1
+# While calls overlap, a pause lets more share a sync, and other processes take the lock.
+_GATHER_SECONDS = 0.01
 
 
 class Job(NamedTuple):
@@ -65,8 +67,8 @@ class Writer:
             self._do([job for job in jobs if job])
             if None in jobs:
                 return self._sync_head()
-            if not self._jobs.empty():
-                time.sleep(POLL_SECONDS)  # so that another process gets its turn at the lock
+            if len(jobs) > 1 or not self._jobs.empty():
+                time.sleep(_GATHER_SECONDS)
 
     @property
     def _is_synced(self) -> bool:
