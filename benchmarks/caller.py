@@ -23,10 +23,10 @@ class Caller:
             "Accept": "application/json, text/event-stream",
         }
 
-    async def shake_hands(self):
+    async def shake_hands(self, hello=HELLO):
         """Opens a new session. Until then, calls are stateless."""
         self._headers.pop("Mcp-Session-Id", None)
-        headers, _ = await self._post({"id": 0, "method": "initialize", "params": HELLO})
+        headers, _ = await self._post({"id": 0, "method": "initialize", "params": hello})
         self._headers["Mcp-Session-Id"] = headers["mcp-session-id"]
         await self._post({"method": "notifications/initialized"})
 
@@ -46,6 +46,11 @@ class Caller:
         assert reply["id"] == self._id, reply
         return not reply["result"].get("isError"), reply["result"]["content"][0]["text"]
 
+    async def load(self, urls):
+        """Open WebUI's loader. The reply is left as bytes."""
+        body = json.dumps({"urls": urls}).encode()
+        return (await self._exchange("POST", body, {}, "/openwebui/load"))[1]
+
     async def leave(self):
         if "Mcp-Session-Id" in self._headers:
             await self._exchange("DELETE", b"", {})
@@ -54,10 +59,13 @@ class Caller:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         return await self._exchange("POST", body, headers or {})
 
-    async def _exchange(self, method, body, headers):
+    def send(self, method, body, headers, path):
         sent = self._headers | headers | {"Content-Length": len(body)}
         head = "".join(f"{name}: {value}\r\n" for name, value in sent.items())
-        self._writer.write(f"{method} /mcp HTTP/1.1\r\n{head}\r\n".encode() + body)
+        self._writer.write(f"{method} {path} HTTP/1.1\r\n{head}\r\n".encode() + body)
+
+    async def _exchange(self, method, body, headers, path="/mcp"):
+        self.send(method, body, headers, path)
         status, *lines = (await self._reader.readuntil(b"\r\n\r\n")).decode().strip().splitlines()
         assert status.split()[1] in ("200", "202"), status
         headers = dict(line.lower().split(": ", 1) for line in lines)

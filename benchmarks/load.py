@@ -1,4 +1,4 @@
-"""Many HTTP callers on loopback: right replies, level memory, no leaks, a quick "busy"."""
+"""Many HTTP callers, with ranking on: right replies, level memory, no leaks, a quick "busy"."""
 
 import argparse
 import asyncio
@@ -7,28 +7,35 @@ import multiprocessing
 import random
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 
 from benchmarks.caller import calling
 from benchmarks.harness import Family, environment, load_pages, loopback_web
+from searchwell.rank.files import prepared_folder
 from searchwell.settings import load
 from tests.extract.files import pdf
 from tests.support.agent import unfenced
 from tests.support.http import serving, token_of, tokens_for
+from tests.support.programs import command
 from tests.support.valkey import valkey_server
 from tests.support.waiting import until
 from tests.support.web import Response, article
 
 IDENTITIES = [f"user{number}" for number in range(20)]
+QUESTION = "What is the main claim, and what supports it?"
+KINDS = {"search": 3, "cold": 1, "question": 1, "cached": 5}  # of ten calls
 PDF_BYTES = 49_900_000
 _VISIT = re.compile(r"visit=\d{9}")
+_REFRESH = re.compile(rb"http-equiv\W*refresh", re.IGNORECASE)
 _visits = itertools.count()
 failed = []
 
@@ -60,7 +67,8 @@ def large_pdf():
 
 
 def _serve_web(folder, count, pipe):
-    with loopback_web(load_pages(folder, count)) as web:
+    # A saved page's refresh would lead to a real host.
+    with loopback_web([p for p in load_pages(folder, count) if not _REFRESH.search(p)]) as web:
         web["/large.pdf"] = Response(large_pdf(), type="application/pdf")
         web["/slow"] = lambda _: time.sleep(10) or article("Worth the wait.")
         pipe.send((web.url, sum(path.startswith("/page/") for path in web.routes)))
@@ -69,10 +77,10 @@ def _serve_web(folder, count, pipe):
 
 
 @contextmanager
-def web_apart(folder, count):
+def web_apart(serve, *arguments):
     """In a process of its own, so that its threads do not hold up the callers' clock."""
     near, far = multiprocessing.Pipe()
-    process = multiprocessing.Process(target=_serve_web, args=(folder, count, far))
+    process = multiprocessing.Process(target=serve, args=(*arguments, far))
     process.start()
     try:
         url, pages = near.recv()
@@ -110,13 +118,16 @@ async def one_call(caller, kind, url, texts):
         if not succeeded:
             return failure(text)
         return "right" if text.count(f"/{word}\n") == 10 else "wrong"
+    if kind == "question":
+        succeeded, text = await caller.call("fetch_url", url=url, question=QUESTION)
+        return failure(text) if not succeeded else "right" if f"URL: {url}\n" in text else "wrong"
     outcome, text = await read(caller, _VISIT.sub(new_visit(), url) if kind == "cold" else url)
     return "wrong" if outcome == "right" and text != texts[url] else outcome
 
 
 async def mixed(servers, texts, callers, seconds):
-    """Half the callers hold a session. Of ten calls, three search, one reads cold, six cached."""
-    outcomes, times, urls = Counter(), {"search": [], "cold": [], "cached": []}, list(texts)
+    """Half the callers hold a session."""
+    outcomes, times, urls = Counter(), {kind: [] for kind in KINDS}, list(texts)
     end = time.monotonic() + seconds
 
     async def keep_calling(number):
@@ -125,7 +136,7 @@ async def mixed(servers, texts, callers, seconds):
             if number % 2:
                 await caller.shake_hands()
             while (began := time.monotonic()) < end:
-                [kind] = chance.choices(list(times), (3, 1, 6))
+                [kind] = chance.choices([*KINDS], KINDS.values())
                 outcomes[await one_call(caller, kind, chance.choice(urls), texts)] += 1
                 times[kind].append(time.monotonic() - began)
             await caller.leave()
@@ -169,7 +180,8 @@ async def steady_load(servers, texts, callers, seconds):
     early, late = map(statistics.median, (megabytes[fifth : 2 * fifth], megabytes[-fifth:]))
     check(f"level memory: {early:.0f} MB early, {late:.0f} MB late", late < early * 1.1)
     # A worker's size follows the pages that it last read, and the pool replaces a bloated one.
-    print(f"       with workers: {min(with_workers[fifth:]):.0f} to {max(with_workers):.0f} MB")
+    least, most = min(with_workers[fifth:]), max(with_workers)
+    check(f"with workers: {least:.0f} to {most:.0f} MB", most < 1000 * len(servers))
     after = await holdings(servers)
     # Pools keep a varying number of idle connections.
     for what, slack in (("files", 20 * len(servers)), ("tasks", 2), ("processes", 0)):
@@ -217,6 +229,13 @@ async def overload(server, web):
     check(f'the slowest "busy" took {slowest * 1000:.0f} ms, under 1000', slowest < 1)
 
 
+def warmed_model(web, data):
+    """The default model's folder, for RERANK_MODEL. It is downloaded into `data` once."""
+    settings = environment(web, data, RERANK_MODEL=None)
+    subprocess.run([command(), "warm"], env=settings, check=True, stdout=subprocess.DEVNULL)
+    return prepared_folder(load({}).rerank_model, Path(data).resolve())
+
+
 @contextmanager
 def replicas(count, web, **more):
     with ExitStack() as stack:
@@ -236,16 +255,22 @@ def replicas(count, web, **more):
 
 
 async def run(web, options):
-    with replicas(1, web) as [server]:
+    model = warmed_model(web, options.data)
+    with replicas(1, web, RERANK_MODEL=model) as [server]:
         texts = await read_quietly(server, web)
         print(f"One replica, {options.callers} callers, {len(texts)} pages, {options.seconds:g} s")
         await steady_load([server], texts, options.callers, options.seconds)
+        if options.steady_only:
+            return
         print(f"Two 50 MB PDFs at a time, {options.pdf_seconds:g} s")
         await beside_large_pdfs(server, web, texts, options.pdf_seconds)
         print("Overload")
         await overload(server, web)
     bounded = ("--maxmemory", "256mb", "--maxmemory-policy", "allkeys-lru")
-    with valkey_server(*bounded) as url, replicas(2, web, VALKEY_URL=url) as servers:
+    with (
+        valkey_server(*bounded) as url,
+        replicas(2, web, VALKEY_URL=url, RERANK_MODEL=model) as servers,
+    ):
         print(f"Two replicas on Valkey, {options.replica_seconds:g} s")
         await steady_load(servers, texts, options.callers, options.replica_seconds)
 
@@ -253,13 +278,15 @@ async def run(web, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="a data set with html/*.html.gz")
+    parser.add_argument("data", help="a data folder for the ranking model")
+    parser.add_argument("--steady-only", action="store_true", help="stop after the first part")
     parser.add_argument("--count", type=int, default=100, help="pages to read")
-    parser.add_argument("--callers", type=int, default=200)
+    parser.add_argument("--callers", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=300, help="of load on one replica")
     parser.add_argument("--replica-seconds", type=float, default=60, help="of load on two")
     parser.add_argument("--pdf-seconds", type=float, default=30, help="of reading large PDFs")
     options = parser.parse_args()
-    with web_apart(options.folder, options.count) as web:
+    with web_apart(_serve_web, options.folder, options.count) as web:
         asyncio.run(run(web, options))
     sys.exit(bool(failed))
 

@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 
 from playwright.async_api import BrowserContext
 
+from searchwell.call import current_call
 from searchwell.errors import Busy, ServiceDown
 from searchwell.net.proxy import Proxy
 from searchwell.net.service import REST_SECONDS
 from searchwell.read.browser.chromium import ANSWER_SECONDS, START_SECONDS, Chromium, running
+from searchwell.scheduler import FairSemaphore
 from searchwell.settings import Settings
 
 T = TypeVar("T")
@@ -24,8 +26,8 @@ class Pool:
 
     def __init__(self, path: str, settings: Settings) -> None:
         self._path, self._settings = path, settings
-        self._turns = asyncio.Semaphore(settings.browser_max_pages)
-        self._users = 0
+        self._turns = FairSemaphore(settings.browser_max_pages)
+        self._users: list[str] = []  # the identity of each
         self._changing = asyncio.Lock()
         self._chromium: Chromium | None = None
         self._stack = AsyncExitStack()
@@ -36,21 +38,22 @@ class Pool:
 
     @asynccontextmanager
     async def context(self, proxy: Proxy) -> AsyncIterator[BrowserContext]:
-        if self._users >= self._settings.browser_max_pages * (1 + WAITING_PER_PAGE):
+        identity = current_call().identity
+        if self._users.count(identity) >= self._settings.browser_max_pages * (1 + WAITING_PER_PAGE):
             raise Busy("Too many pages are waiting for the browser. Try again shortly.")
-        self._users += 1
+        self._users.append(identity)
         if self._idle:
             self._idle.cancel()
         try:
-            await self._turns.acquire()
+            await self._turns.acquire(identity)
         except asyncio.CancelledError:
-            self._leave()
+            self._leave(identity)
             raise
         opening = self._spawn(self._open(proxy))
         try:
             yield await asyncio.shield(opening)
         finally:
-            self._spawn(self._give_back(opening))
+            self._spawn(self._give_back(opening, identity))
 
     async def aclose(self) -> None:
         for task in self._tasks:
@@ -86,18 +89,18 @@ class Pool:
             self._failure, self._retry_at = failure, time.monotonic() + REST_SECONDS
             raise
 
-    async def _give_back(self, opening: asyncio.Task[BrowserContext]) -> None:
+    async def _give_back(self, opening: asyncio.Task[BrowserContext], identity: str) -> None:
         try:
             with suppress(Exception):  # the next call finds out whether the browser is well
                 context = await opening
                 async with asyncio.timeout(ANSWER_SECONDS):
                     await context.close()
         finally:
-            self._turns.release()
-            self._leave()
+            self._turns.release(identity)
+            self._leave(identity)
 
-    def _leave(self) -> None:
-        self._users -= 1
+    def _leave(self, identity: str) -> None:
+        self._users.remove(identity)
         if not self._users:
             self._idle = asyncio.get_running_loop().call_later(
                 self._settings.browser_idle_seconds, lambda: self._spawn(self._rest())

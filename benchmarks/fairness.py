@@ -1,0 +1,166 @@
+"""A quiet caller beside one identity that floods the server, with ranking on."""
+
+import argparse
+import asyncio
+import gzip
+import json
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+
+from benchmarks.caller import calling
+from benchmarks.harness import Family, loopback_web
+from benchmarks.load import (
+    check,
+    failed,
+    new_visit,
+    percentile,
+    replicas,
+    warmed_model,
+    web_apart,
+)
+from tests.support.http import HELLO, token_of
+from tests.support.web import Response, article
+
+FLOODER, RATE = token_of("user0"), 5  # the default limit, in requests a second
+MAX_UNDER_WAY = 40
+MB = 1_000_000
+
+
+def _stalling(_):
+    def chunks():
+        yield from [b"%PDF-1.7" + b"x" * MB] * 49
+        time.sleep(3)
+
+    return Response(chunks(), type="application/pdf", headers={"Content-Length": 50 * MB})
+
+
+def _serve_web(pipe):
+    padded = gzip.compress(b"")[:10] + b"\x00\x00\x00\xff\xff" * 10 * MB
+    prose = [f"Gear {n} carries torque to shaft {n * 7}, and slows it.\n\n" for n in range(18_000)]
+    row = "<tr>" + "<td>12.5 Nm</td>" * 8 + "</tr>"
+    with loopback_web([article("</p><p>".join(prose[:400]))]) as web:
+        for _ in range(3):
+            padded = gzip.compress(padded)
+        web["/gzip"] = Response(padded, headers={"Content-Encoding": "gzip, gzip, gzip, gzip"})
+        web["/links"] = Response(("[a](" * 50 + "\n") * 5000, type="text/markdown")
+        web["/text"] = Response("".join(prose), type="text/markdown")
+        web["/table"] = f"<table>{row * (2 * MB // len(row) - 1)}</table>"
+        web["/stall"] = _stalling
+        pipe.send((web.url, 1))
+        while not pipe.poll(1):
+            web.requests.clear()
+
+
+def floods(url):
+    """Each is one request of the flooder's, and how many requests' time it waits for the next."""
+
+    def fetch(path, *, new=False, **arguments):
+        async def call(caller):
+            address = f"{url}{path}?{new_visit() if new else ''}"
+            succeeded, text = await caller.call("fetch_url", url=address, **arguments)
+            return "read" if succeeded else "busy" if "busy" in text else "refused"
+
+        return call, 1
+
+    async def load(caller):
+        return "read" if len(await caller.load([f"{url}/text?"] * 50)) > 45 * MB else "busy"
+
+    async def never_read(caller):
+        body = json.dumps({"urls": [f"{url}/text?"] * 50}).encode()
+        caller.send("POST", body, {}, "/openwebui/load")
+        await asyncio.sleep(5)
+        return "unread"
+
+    bulk = {"experimental": {str(number): {"a": []} for number in range(50_000)}}
+
+    async def initialize(caller):
+        await caller.shake_hands(HELLO | {"capabilities": bulk})
+        return "opened"
+
+    return {
+        "nested gzip": fetch("/gzip", new=True),
+        "outlines": fetch("/links", view="outline"),
+        "loads of 50 MB": (load, 5),
+        "questions": fetch("/text", question="Which gear slows shaft 700?"),
+        "tables": fetch("/table", new=True),
+        "stalled downloads": fetch("/stall", new=True),
+        "unread replies": (never_read, 5),
+        "large handshakes": (initialize, 1),
+    }
+
+
+async def quiet_caller(server, url, seconds):
+    """The times of each call, in rounds of a search, a new page with a question, and a cached page."""
+    times, end = [], time.monotonic() + seconds
+    async with calling(server) as caller:
+        while time.monotonic() < end:
+            page = f"{url}/page/0?{new_visit()}"
+            for tool, arguments in (
+                ("search", {"query": f"gears {new_visit()}"}),
+                ("fetch_url", {"url": page, "question": "Which gear slows shaft 700?"}),
+                ("fetch_url", {"url": page}),
+            ):
+                began = time.monotonic()
+                succeeded, text = await caller.call(tool, **arguments)
+                assert succeeded, text
+                times.append(time.monotonic() - began)
+    return times
+
+
+async def once(server, job):
+    async with calling(server, FLOODER) as caller:
+        began = time.monotonic()
+        return await job(caller), time.monotonic() - began
+
+
+async def beside(server, url, job, pause, seconds):
+    """The quiet caller's times, what came of the flooder's requests, and the peak of memory."""
+    quiet = asyncio.create_task(quiet_caller(server, url, seconds))
+    sent, family, peak = [], Family(server.process.pid), 0
+    while not quiet.done():
+        if sum(not task.done() for task in sent) < MAX_UNDER_WAY:
+            sent.append(asyncio.create_task(once(server, job)))
+        await asyncio.wait([quiet], timeout=pause)
+        peak = max(peak, family.megabytes())
+    outcomes = Counter()
+    for task in sent:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            outcomes[(await task)[0]] += 1
+    return quiet.result(), dict(outcomes), peak
+
+
+async def run(web, options):
+    with replicas(1, web, RERANK_MODEL=warmed_model(web, options.data)) as [server]:
+        await quiet_caller(server, web.url, 1)
+        alone = percentile(await quiet_caller(server, web.url, options.seconds), 95)
+        print(f"Alone, the 95th percentile is {alone:.0f} ms")
+        for name, (job, units) in floods(web.url).items():
+            if options.only in name:
+                # The first fills the cache. A stall or an unread reply takes no turn.
+                turn = [(await once(server, job))[1] * 1000 for _ in range(2)][1]
+                allowed = 3 * alone + (0 if name.startswith(("stalled", "unread")) else turn)
+                flood = job, units / RATE, options.seconds
+                times, outcomes, peak = await beside(server, web.url, *flood)
+                slow = percentile(times, 95)
+                check(
+                    f"{name}: {slow:.0f} ms of {allowed:.0f}; {peak:.0f} MB; {outcomes}",
+                    slow <= allowed and peak < 1000,
+                )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="a data folder for the ranking model")
+    parser.add_argument("--seconds", type=float, default=8, help="of each flood")
+    parser.add_argument("--only", default="", help="the floods with this in their name")
+    options = parser.parse_args()
+    with web_apart(_serve_web) as web:
+        asyncio.run(run(web, options))
+    sys.exit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()
