@@ -23,10 +23,10 @@ class Caller:
             "Accept": "application/json, text/event-stream",
         }
 
-    async def shake_hands(self, hello=HELLO):
+    async def shake_hands(self):
         """Opens a new session. Until then, calls are stateless."""
         self._headers.pop("Mcp-Session-Id", None)
-        headers, _ = await self._post({"id": 0, "method": "initialize", "params": hello})
+        headers, _ = await self._post({"id": 0, "method": "initialize", "params": HELLO})
         self._headers["Mcp-Session-Id"] = headers["mcp-session-id"]
         await self._post({"method": "notifications/initialized"})
 
@@ -63,6 +63,9 @@ class Caller:
         sent = self._headers | headers | {"Content-Length": len(body)}
         head = "".join(f"{name}: {value}\r\n" for name, value in sent.items())
         self._writer.write(f"{method} {path} HTTP/1.1\r\n{head}\r\n".encode() + body)
+
+    async def status(self):
+        return int((await self._reader.readline()).split()[1])
 
     async def _exchange(self, method, body, headers, path="/mcp"):
         self.send(method, body, headers, path)

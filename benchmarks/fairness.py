@@ -74,10 +74,12 @@ def floods(url):
         return "unread"
 
     bulk = {"experimental": {str(number): {"a": []} for number in range(50_000)}}
+    message = {"id": 0, "method": "initialize", "params": HELLO | {"capabilities": bulk}}
+    hello = json.dumps({"jsonrpc": "2.0", **message}).encode()
 
     async def initialize(caller):
-        await caller.shake_hands(HELLO | {"capabilities": bulk})
-        return "opened"
+        caller.send("POST", hello, {}, "/mcp")
+        return await caller.status()
 
     return {
         "nested gzip": fetch("/gzip", new=True),
@@ -92,7 +94,7 @@ def floods(url):
 
 
 async def quiet_caller(server, url, seconds):
-    """The times of each call, in rounds of a search, a new page with a question, and a cached page."""
+    """The time of each call: a search, a new page with a question, a cached page, and again."""
     times, end = [], time.monotonic() + seconds
     async with calling(server) as caller:
         while time.monotonic() < end:

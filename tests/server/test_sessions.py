@@ -58,17 +58,19 @@ def test_with_no_sessions_the_id_is_logged_as_sent(serve):
     assert (line["identity"], line["session_id"]) == ("default", "chat 7")
 
 
-def test_a_session_keeps_nothing_of_what_it_was_sent(serve):
+def test_a_large_handshake_is_refused_or_not_kept(serve):
     server = serve()
-    bulk = {"experimental": {str(number): {"a": []} for number in range(50_000)}}
+
+    def hello(value):
+        return server.rpc("initialize", **HELLO | {"capabilities": {"experimental": {"x": value}}})
 
     def megabytes_after(count):
-        for _ in range(count):
-            server.rpc("initialize", **HELLO | {"capabilities": bulk}).raise_for_status()
+        assert {hello({"icon": "x" * 1_000_000}).status_code for _ in range(count)} == {200}
         return psutil.Process(server.process.pid).memory_info().rss / 1e6
 
-    before = megabytes_after(4)
-    assert megabytes_after(12) < before + 100  # each would keep about 20
+    assert hello({"many": [{}] * 200_000}).status_code == 413
+    before = megabytes_after(10)
+    assert megabytes_after(80) < before + 50
 
 
 def read(server, session, url):

@@ -21,7 +21,7 @@ from searchwell.server.metrics import metrics_route
 from searchwell.server.protocol import Context, mcp_server
 from searchwell.server.ratelimit import RateLimit
 from searchwell.server.replies import json_reply
-from searchwell.server.routes import MAX_BODY_BYTES, Route, Router, endpoint
+from searchwell.server.routes import Route, Router, endpoint
 from searchwell.server.sessions import Sessions
 from searchwell.server.tokens import Tokens
 from searchwell.settings import Settings
@@ -43,7 +43,6 @@ async def serve_http(web: Searchwell) -> None:
     manager = StreamableHTTPSessionManager(
         mcp_server(settings.profile.server_name, toolbox, _caller, _running),
         stateless=True,  # sessions are our own
-        max_request_body_size=MAX_BODY_BYTES,
     )
     sessions = Sessions(manager.handle_request, settings)
     metrics = Metrics(sessions=sessions.__len__, calls=lambda: capacity.under_way)

@@ -1,5 +1,6 @@
 """HTTP replies outside MCP. Each body ends in a newline, as the relay's probes expect."""
 
+import io
 import json
 from collections.abc import Mapping
 
@@ -24,7 +25,9 @@ async def large_json_reply(value: object) -> Response:
     """For whole pages: written in a thread, and string by string, so that the loop runs between."""
 
     def write() -> bytes:
-        pieces = json.JSONEncoder(separators=(",", ":")).iterencode(value)
-        return b"".join([*(piece.encode() for piece in pieces), b"\n"])
+        body = io.BytesIO()
+        body.writelines(map(str.encode, json.JSONEncoder(separators=(",", ":")).iterencode(value)))
+        body.write(b"\n")
+        return body.getvalue()
 
     return Response(await compute(write), media_type="application/json")

@@ -11,10 +11,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from searchwell.budget import Budget
+from searchwell.server.bodies import MAX_BODY_BYTES, bounded_message
 from searchwell.server.gate import Gate
 from searchwell.server.replies import Refusal
 
-MAX_BODY_BYTES = 1_048_576
 _SLICE_BYTES = 262_144
 
 
@@ -40,7 +40,7 @@ class Router:
         self, gate: Gate, routes: Mapping[str, Route], mcp: ASGIApp, budget: Budget
     ) -> None:
         self._gate, self._routes, self._budget = gate, routes, budget
-        self._mcp = Route(mcp, "limited", ("GET", "POST", "DELETE"))
+        self._mcp = Route(bounded_message(mcp), "limited", ("GET", "POST", "DELETE"))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)

@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp.server.streamable_http import REQUEST_CANCELLED
-from mcp.server.transport_security import RequestBodyLimitMiddleware
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_REQUEST
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
@@ -26,7 +25,6 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from searchwell.server.replies import Refusal, json_reply
-from searchwell.server.routes import MAX_BODY_BYTES
 from searchwell.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -77,7 +75,6 @@ class Session:
 class Sessions:
     def __init__(self, sdk: ASGIApp, settings: Settings) -> None:
         self._sdk, self._settings = sdk, settings
-        self._post = RequestBodyLimitMiddleware(self._deliver, MAX_BODY_BYTES)
         self._open: OrderedDict[str, Session] = OrderedDict()  # least recently used first
 
     def __len__(self) -> int:
@@ -102,7 +99,7 @@ class Sessions:
         if given is not None:
             state.session = self._resume(given, state.identity)
         if request.method == "POST":
-            return await self._post(scope, receive, send)
+            return await self._deliver(scope, receive, send)
         if request.method != "DELETE":
             # Nothing is ever sent unasked, so a GET stream would only hold a connection open.
             raise Refusal(405, "method not allowed", {"Allow": "POST, DELETE"})
@@ -117,9 +114,9 @@ class Sessions:
             self._end_expired()
 
     async def _deliver(self, scope: Scope, receive: Receive, send: Send) -> None:
-        state, unread = Request(scope).state, [await receive()]  # the whole body
+        state = Request(scope).state
         try:
-            incoming = _Incoming.model_validate_json(unread[0].get("body", b""))
+            incoming = _Incoming.model_validate_json(state.body)
         except ValidationError:  # the SDK says what is wrong with it
             incoming = None
         if session := state.session:
@@ -131,9 +128,6 @@ class Sessions:
         else:
             session = self._new(state.identity, incoming and incoming.params.protocolVersion)
 
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
         async def naming_session(message: Message) -> None:
             if message.get("status") == 200:
                 MutableHeaders(scope=message)[_HEADER] = session.name
@@ -141,7 +135,7 @@ class Sessions:
                     self._begin(session)
             await send(message)
 
-        return await self._sdk(scope, replay, naming_session)
+        return await self._sdk(scope, receive, naming_session)
 
     def _resume(self, name: str, identity: str) -> Session:
         session = self._open.get(name)
