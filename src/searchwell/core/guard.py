@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from searchwell import scheduler
-from searchwell.budget import Budget, keep
+from searchwell.budget import Budget, keep, without_frames
 from searchwell.call import Call, Meter, acting_for
 from searchwell.core import addresses
 from searchwell.core.arguments import Arguments
@@ -126,7 +126,7 @@ class Guard:
                             reply = await answer(self._cleared(call, operation, given))
                         keep(_REPLY_COPIES * len(reply.image.data if reply.image else reply.text))
                 except SearchwellError as error:
-                    reply = Reply(explain(error), error=error)
+                    reply = Reply(explain(error), error=without_frames(error))
                     event.fail(error)
                 event.set(**reply.facts)
                 event.reply = reply.body if self._telemetry.auditor else None

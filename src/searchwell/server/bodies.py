@@ -21,6 +21,9 @@ def bounded_message(app: ASGIApp) -> ASGIApp:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        await app(scope, replay, send)
+        try:
+            await app(scope, replay, send)
+        finally:
+            del scope["state"]["body"]  # an idle connection keeps its latest scope
 
     return RequestBodyLimitMiddleware(counting, MAX_BODY_BYTES)
