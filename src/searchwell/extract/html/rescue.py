@@ -28,7 +28,7 @@ def rescue(page: Survey, scores: Array, keep: Array) -> Array:
     caption = page.under(page.named("caption") & (page.box_size < _NOTE))
     wanted = regions.body & _belongs_in_text(page, scores, keep, caption)
     wanted |= regions.head & caption & (scores > _CONCEIVABLE)
-    wanted |= regions.article & unlinked & _facts(page, scores, keep, regions)
+    wanted |= regions.article & unlinked & _facts(page, scores, regions)
     wanted |= unlinked & _strays(page, scores, keep)
     wanted &= ~regions.furniture
     wanted |= unlinked & _offer(page, regions)
@@ -62,12 +62,11 @@ def _leads(page: Survey) -> Array:
     return np.asarray(named | ((page.plain >= _SENTENCE) & ~is_dateline))
 
 
-def _facts(page: Survey, scores: Array, keep: Array, regions: Regions) -> Array:
+def _facts(page: Survey, scores: Array, regions: Regions) -> Array:
     """Boxes of plain lines, such as ingredients or opening hours."""
     own = ~regions.furniture & (page.link_share < 0.5)
-    boxes = (page.box_links < 0.2) & (page.inside(page.size * keep) < 0.2 * page.box_size)
+    boxes = (page.box_links < 0.2) & (page.box_size < _FACTS)
     boxes &= (page.inside(own) >= _FACT_LINES) & (page.inside(page.plain * own) > _SENTENCE)
-    boxes &= page.box_size < _FACTS
     titled = np.append(page.tagged(*HEADINGS)[page.box], False)[page.start]
     return np.asarray(page.under(boxes & titled) | (page.under(boxes) & (scores > _POSSIBLE)))
 
