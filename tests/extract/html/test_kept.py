@@ -147,6 +147,8 @@ def test_the_end_of_a_long_reference_is_kept():
     entries = "".join(
         f'<div class="sect"><h2>option_{n}</h2><p>{PARAGRAPHS[n % 8]}</p></div>' for n in range(90)
     )
-    examples = '<div class="sect"><h2>Examples</h2><p>To dig:</p><pre>$ dig -v</pre></div>'
+    examples = (
+        '<div class="sect" id="related"><h2>Examples</h2><p>To dig:</p><pre>$ dig -v</pre></div>'
+    )
     found = text(in_site(f"<h1>dig</h1><pre>dig [option...]</pre>{entries}{examples}"))
     assert all(part in found for part in ("dig [option...]", "option_89", "To dig:", "$ dig -v"))

@@ -72,7 +72,10 @@ def _furniture(page: Survey, scores: Array, kept: Array, near_text: Array) -> Ar
     size = page.box_size
     slight = (kept < 0.5 * size) & (kept < 0.3 * kept[0])
     widgets = page.named(*_APPENDED) | (page.named(*_WIDGETS) & ~page.is_section())
-    named = slight & (widgets | page.named(*_MENUS))
+    # A manual names each chapter for its subject, which may be "cookies" or "related objects".
+    titled = page.is_titled() & (page.end - page.start > 1)
+    chapters = titled & (np.bincount(page.path, titled & (kept > 0.8 * size))[page.path] >= 2)
+    named = slight & ~chapters & (widgets | page.named(*_MENUS))
     unlikely = page.inside(scores * page.size) < _UNLIKELY * size
     borne_out = named & ((page.box_links > 0.3) | (widgets & unlikely))
     return np.asarray(page.under(borne_out) | (page.under(named) & ~near_text))

@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 
-from searchwell.extract.html.blocks import HEADINGS
 from searchwell.extract.html.regions import Regions, find_regions
 from searchwell.extract.html.survey import Array, Survey
 
@@ -67,7 +66,7 @@ def _facts(page: Survey, scores: Array, regions: Regions) -> Array:
     own = ~regions.furniture & (page.link_share < 0.5)
     boxes = (page.box_links < 0.2) & (page.box_size < _FACTS)
     boxes &= (page.inside(own) >= _FACT_LINES) & (page.inside(page.plain * own) > _SENTENCE)
-    titled = np.append(page.tagged(*HEADINGS)[page.box], False)[page.start]
+    titled = page.is_titled()
     return np.asarray(page.under(boxes & titled) | (page.under(boxes) & (scores > _POSSIBLE)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from searchwell.extract.html import names
-from searchwell.extract.html.blocks import Layout
+from searchwell.extract.html.blocks import HEADINGS, Layout
 
 Array = NDArray[Any]
 
@@ -81,6 +81,10 @@ class Survey:
 
     def by_tag(self, value_of: Callable[[str], int]) -> Array:
         return np.array(list(map(value_of, self._tag_names))).take(self._tag_numbers)
+
+    def is_titled(self) -> Array:
+        """For each box, whether it starts with a heading."""
+        return np.append(self.tagged(*HEADINGS)[self.box], False).take(self.start)
 
     def is_section(self) -> Array:
         """For each box, whether it is a section of a text, and so named for its subject."""
