@@ -1,46 +1,36 @@
 """Quality and CPU of result ranking and passage selection, beside their baselines.
 
-The data folder holds ranking/ (NovelEval, QASPER, XQuAD) and pages/ (WCXB, by Murrough Foley,
-CC BY 4.0). ranking_questions.tsv holds model-labelled questions on those pages; each answer is
-a short quotation from its page.
+The data folder holds ranking/ (NovelEval, QASPER, XQuAD, Wikipedia) and pages/ (WCXB, by Murrough
+Foley, CC BY 4.0). ranking_questions.tsv holds model-labelled questions on those pages; each answer
+is a short quotation from its page.
 """
 
 import argparse
 import asyncio
-import gzip
-import json
 import math
 import os
 import random
-import re
 import statistics
 import tempfile
 import time
 from contextlib import aclosing
 from pathlib import Path
 
-from benchmarks.harness import load_questions
+from benchmarks import questions
+from benchmarks.calls import compare_calls
 from benchmarks.plain_graph import write_plain_graph
-from searchwell.document import Document
 from searchwell.extract.extractor import Extractor
-from searchwell.extract.markdown import structured
-from searchwell.models import Payload, Result
+from searchwell.models import Result
 from searchwell.rank import bm25
 from searchwell.rank import ranker as limits
 from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS, prepared_folder
-from searchwell.rank.passages import Passage, render
+from searchwell.rank.passages import Passage
 from searchwell.rank.prepare import prepare
 from searchwell.rank.ranker import Ranker
 from searchwell.settings import load
 from searchwell.settings.ranking import DEFAULT_MODEL
 
 REPLY_CHARS = 2000
-
-
-def records(path):
-    opener = gzip.open if path.suffix == ".gz" else open
-    with opener(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def row(name, *cells):
@@ -74,47 +64,26 @@ async def report_results(ranker, queries):
         row(name, *(f"{statistics.mean(column):.3f}" for column in zip(*scores, strict=True)))
 
 
-def words(text):
-    return " " + " ".join(re.findall(r"\w+", text.lower())) + " "
-
-
-def holds_answer(passages, question):
-    if (start := question.get("start")) is None:
-        return words(question["answer"]) in words(re.sub(r"\]\([^()\s]*\)", "", render(passages)))
-    return any(p.start <= start and start + len(question["answer"]) <= p.end for p in passages)
-
-
-def questions_in(path):
-    return [
-        q | {"page": structured(Document("", document["text"]))}
-        for document in records(path)
-        for q in document["questions"]
-    ]
-
-
-async def page_questions(folder, settings):
-    pages = {page["id"]: page for page in records(folder / "references.jsonl.gz")}
-    questions = load_questions()
-    async with aclosing(Extractor(settings)) as extractor:
-        for question in questions:
-            body = gzip.decompress((folder / "html" / f"{question['page']}.html.gz").read_bytes())
-            payload = Payload(pages[question["page"]]["url"], body, "text/html; charset=utf-8")
-            question["page"] = await extractor.extract(payload)
-    return questions
-
-
-async def report_passages(name, questions, rankers, parts=()):
-    """Prints a row for all questions, and one for each `(name, test)` in `parts`."""
-    for question in questions:
-        page = question["page"]
-        text = page.text
+async def report_passages(name, asked, rankers):
+    found = []
+    for question in asked:
+        text = question.page.text
         replies = [[Passage("", 0, n, text[:n], whole=True)] for n in (len(text), REPLY_CHARS)]
-        replies += [await r.passages(question["question"], page, REPLY_CHARS) for r in rankers]
-        question["found"] = [holds_answer(reply, question) for reply in replies]
-    for part, test in ((name, bool), *parts):
-        found = [question["found"] for question in questions if test(question)]
-        shares = (f"{statistics.mean(column):.1%}" for column in zip(*found, strict=True))
-        row(f"{part} ({len(found)})", *shares)
+        replies += [await r.passages(question.text, question.page, REPLY_CHARS) for r in rankers]
+        found.append(list(map(question.answered_by, replies)))
+    shares = (f"{statistics.mean(column):.1%}" for column in zip(*found, strict=True))
+    row(f"{name} ({len(found)})", *shares)
+
+
+async def question_sets(arguments, extractor):
+    sets = arguments.data / "ranking"
+    yield "wikipedia", await questions.about_wikipedia(sets / "wikipedia.jsonl.gz", extractor)
+    yield "pages", await questions.about_pages(arguments.data / "pages", extractor)
+    yield "qasper", questions.about_texts(sets / "qasper.jsonl")
+    for path in sorted(sets.glob("xquad_*.jsonl")):
+        yield path.stem, questions.about_texts(path, sampled=not arguments.all)
+    if arguments.postgresql:
+        yield "settings", await questions.about_settings(arguments.postgresql, extractor)
 
 
 async def cpu_ms(work):
@@ -151,7 +120,7 @@ def plain_encoder(folder):
     return score, snippet
 
 
-async def report_cpu(ranker, queries, papers):
+async def report_cpu(ranker, queries):
     with tempfile.TemporaryDirectory() as folder:
         score_plainly, snippet = plain_encoder(Path(folder))
     plain, ours = [], []
@@ -160,19 +129,20 @@ async def report_cpu(ranker, queries, papers):
         texts = [snippet(asked, candidate["text"]) for candidate in query["candidates"][:20]]
         plain.append(await cpu_ms(score_plainly(asked, texts)))
         ours.append(await cpu_ms(ordered(ranker, asked, [{"text": text} for text in texts])))
-    pages = [await cpu_ms(ranker.passages(q["question"], q["page"], REPLY_CHARS)) for q in papers]
     plain, ours = statistics.median(plain), statistics.median(ours)
     print()
     row("CPU, median ms", "plain int8", "Searchwell", "ratio")
     row("20 results of 70 tokens", f"{plain:.0f}", f"{ours:.0f}", f"{ours / plain:.2f}")
-    row("passages of one qasper paper", "", f"{statistics.median(pages):.0f}")
 
 
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--all", action="store_true", help="every XQuAD question, not the sample")
-    parser.add_argument("--only", choices=("quality", "cpu"))
+    parser.add_argument("--only", choices=("quality", "cpu", "calls"))
+    parser.add_argument("--postgresql", type=Path, help="the HTML folder of its manual")
+    parser.add_argument("--build", help="another `searchwell`, to compare whole calls with")
+    parser.add_argument("--count", type=int, default=40, help="questions, for whole calls")
     arguments = parser.parse_args()
     limits.MAX_SECONDS = 3600  # or a busy machine would score the fallback
     settings = load(os.environ)
@@ -180,24 +150,22 @@ async def main():
     ranker = Ranker(settings, serving=False)
     rankers = (Ranker(load({"RERANK_MODEL": "off"}), serving=False), ranker)
     await ranker.check()
-    sets = arguments.data / "ranking"
-    queries, papers = records(sets / "noveleval.jsonl"), questions_in(sets / "qasper.jsonl")
+    queries = questions.records(arguments.data / "ranking/noveleval.jsonl")
 
-    if arguments.only != "cpu":
+    if arguments.only in (None, "quality"):
         await report_results(ranker, queries)
         print()
         row("Answer in 2,000 characters", "whole text", "opening", "BM25", "Searchwell")
-        await report_passages("qasper", papers, rankers)
-        for path in sorted(sets.glob("xquad_*.jsonl")):
-            await report_passages(
-                path.stem, [q for q in questions_in(path) if q["sample"] or arguments.all], rankers
-            )
-        questions = await page_questions(arguments.data / "pages", settings)
-        places = sorted({question["place"] for question in questions})
-        parts = [(f"  {place}", lambda q, place=place: q["place"] == place) for place in places]
-        await report_passages("pages, model-labelled", questions, rankers, parts)
-    if arguments.only != "quality":
-        await report_cpu(ranker, queries, papers)
+        async with aclosing(Extractor(settings)) as extractor:
+            async for name, asked in question_sets(arguments, extractor):
+                await report_passages(name, asked, rankers)
+    if arguments.only in (None, "cpu"):
+        await report_cpu(ranker, queries)
+    if arguments.only in (None, "calls") and arguments.build:
+        print()
+        row("Whole calls", "other build", "Searchwell", "ratio")
+        for name, theirs, ours in compare_calls(arguments.data, arguments.build, arguments.count):
+            row(name, f"{theirs:.0f}", f"{ours:.0f}", f"{ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

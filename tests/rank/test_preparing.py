@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -16,7 +17,7 @@ from searchwell.errors import BadSetting, Unavailable
 from searchwell.models import Result
 from searchwell.rank import builtin
 from searchwell.rank.encoder import CrossEncoder
-from searchwell.rank.files import CONFIG, GRAPH, TOKENIZER, WEIGHTS
+from searchwell.rank.files import CONFIG, GRAPH, PASSAGES, TOKENIZER, WEIGHTS
 from searchwell.rank.prepare import prepare
 from searchwell.settings import load
 from searchwell.settings.ranking import DEFAULT_MODEL
@@ -89,6 +90,23 @@ def test_the_default_model_with_other_weights_is_refused(cli, hub, tiny_weights,
     done = cli("warm", RERANK_MODEL=None)
     assert done.returncode == 1 and "SHA-256" in done.stderr
     assert not list((tmp_path / "data").rglob("model.*"))
+
+
+def test_only_a_model_that_the_user_named_is_asked_for_with_their_token(
+    cli, hub, tiny_weights, monkeypatch
+):
+    monkeypatch.setenv("HF_TOKEN", "hf_mine")
+    for model, sent in ((DEFAULT_MODEL, None), (NAME, "Bearer hf_mine")):
+        hub.requests.clear()
+        hub.offer(model, tiny_weights)
+        cli("warm", RERANK_MODEL=model)
+        assert {request.headers.get("Authorization") for request in hub.requests} == {sent}
+
+
+def test_another_model_in_a_folder_takes_over_its_passages_too(cli, prepared, tiny_weights):
+    shutil.copytree(prepared, prepared / PASSAGES)
+    cli("warm", "--to", prepared, RERANK_MODEL=tiny_weights)
+    assert not (prepared / PASSAGES / GRAPH).exists()
 
 
 def test_warm_says_what_is_wrong(cli, hub, tiny_weights):

@@ -1,6 +1,7 @@
 """The default model, from the hub."""
 
 import math
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,10 @@ from tokenizers import Tokenizer
 
 from searchwell.models import Result
 from searchwell.rank.encoder import CrossEncoder
-from searchwell.rank.files import TOKENIZER, WEIGHTS
+from searchwell.rank.files import PASSAGES, TOKENIZER, WEIGHTS
 from searchwell.settings.ranking import DEFAULT_MODEL
 from tests.support.agent import found, hit
+from tests.support.documents import markdown
 from tests.support.web import Response
 
 BERLIN = "How many people live in Berlin?"
@@ -70,18 +72,29 @@ async def test_the_result_that_answers_comes_first(spawn, searxng, real_model):
         assert "3,520,031" in await agent.call("search", query=BERLIN, num_results=1)
 
 
-async def test_the_model_finds_a_passage_that_shares_no_word(connect, site, real_model):
+async def test_the_model_finds_a_passage_that_shares_no_word(connect, site, real_model, tmp_path):
+    alone = tmp_path / "one model"  # as version 0.1.0 left it
+    shutil.copytree(real_model, alone, ignore=shutil.ignore_patterns(PASSAGES))
     filler = "\n\n".join(
         f"## Room {n}\n\nThe walls are painted in soft colours." for n in range(12)
     )
     text = f"{filler}\n\n## Tickets\n\nAdmission costs $12 for adults.\n\n{filler}"
     site["/page"] = Response(text, type="text/markdown")
-    for model, answered in (("off", False), (real_model, True)):
+    for model, answered in (("off", False), (real_model, True), (alone, True)):
         async with connect(RERANK_MODEL=model) as agent:
             reply = await agent.call(
                 "fetch_url", url=f"{site.url}/page", question="entry price", max_chars=250
             )
         assert ("$12" in reply) == answered
+
+
+async def test_a_page_on_another_subject_gets_a_hint_and_a_few_passages(library, real_model):
+    page = markdown("\n\n".join(f"## Rule {n}\n\nA table's rows rise by {n}." for n in range(400)))
+    async with library(rerank_model=real_model) as web:
+        unrelated = await web.passages(page, "How long should sourdough bread rise?")
+        related = await web.passages(page, "By how much do the rows rise under rule 7?")
+    assert len(unrelated) == 3 and "seems to answer" in unrelated.notes[0]
+    assert len(related) > 3 and not related.notes
 
 
 @pytest.mark.parametrize(

@@ -13,15 +13,16 @@ from searchwell.rank import wording
 from searchwell.rank.chunks import Chunk, parts, split
 from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
-from searchwell.rank.wording import UNSHOWN, bare
+from searchwell.rank.wording import BLANK, UNSHOWN, bare
 from searchwell.text import one_line
 from searchwell.whole import whole
 
 _LEAST_CHARS = 50  # a shorter chunk says nothing
 _LABEL_CHARS = 150
-_HEADING_CHARS = 60
+_HEADINGS, _HEADING_CHARS = 3, 60
 _TERM_CHARS = 200
 _GAP_CHARS = 1000  # of space and images
+_IMAGE_LINE = re.compile(rf"^{BLANK}+\n+", re.MULTILINE)
 _PADDING = re.compile(r"(?<= ) +|(?<=---)-+")
 
 
@@ -30,6 +31,8 @@ class Chunked:
 
     def __init__(self, document: Document, max_chars: int, gaps: Container[int] = ()) -> None:
         """A block that starts at one of `gaps` does not follow on from the one before it."""
+        # Decoded once, since all of them are read, and many more than once.
+        document = replace(document, blocks=list(document.blocks), marks=list(document.marks))
         self.document, self._gaps = document, gaps
         self.text = wording.blanked(document, UNSHOWN)
         self._places = Places(document)
@@ -68,7 +71,7 @@ class Chunked:
     def passage(self, chunk: Chunk, last: Chunk, *, at: int | None = None) -> Passage:
         """From one chunk to another. Its link opens at their start, or `at` an offset in them."""
         block, ending, end = chunk.first, last.last, last.end
-        body = bare(self.text[chunk.start : end]).rstrip()
+        body = bare(_IMAGE_LINE.sub("", self.text[chunk.start : end])).rstrip()
         opening = wording.fences(self.text, block)[0] if chunk.start > block.start else ""
         closing = wording.fences(self.text, ending)[1] if end < ending.end else ""
         lead = self._lead(chunk)
@@ -91,7 +94,7 @@ class Chunked:
             return ""
         text = bare(self.text[lead.start : lead.end])
         if lead.kind == "header":
-            return _PADDING.sub("", text).rstrip()
+            return _PADDING.sub("", text).rstrip() if text.strip("|-: \n") else ""
         follows = not self.text[lead.end : chunk.start].strip()
         return one_line(text, _TERM_CHARS) + ("" if follows else "\n…")
 
@@ -133,7 +136,7 @@ def chunked(document: Document, max_chars: int) -> list[Chunked]:
 
 def _shortened(path: Sequence[str]) -> str:
     """As much of the path's end as is short."""
-    names = list(path[-3:])
+    names = list(path[-_HEADINGS:])
     while len(names) > 1 and len(" > ".join(names)) > _HEADING_CHARS:
         del names[0]
     return one_line(" > ".join(names), _HEADING_CHARS)

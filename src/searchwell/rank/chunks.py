@@ -9,7 +9,7 @@ from searchwell.rank.wording import BLANK, bare
 
 CHUNK_CHARS = 350
 WHOLE_CHARS = 4000  # a code block or table row is kept whole up to here, if the reply has room
-_PART_CHARS = 80  # shorter sentences stay together
+_PART_CHARS = 50  # shorter sentences stay together
 _SENTENCE_CHARS = 1000  # a longer one is a log or a list, with no full stops
 _NAMES = ("heading", "term", "header")  # say nothing without what follows
 

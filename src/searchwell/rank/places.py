@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from urllib.parse import quote
 
 from searchwell.document import Block, Document
@@ -9,7 +10,7 @@ from searchwell.rank import wording
 from searchwell.rank.wording import bare
 
 _NEAR_CHARS = 2500  # about a screen: further from its anchor, a place is found by its words
-_LOOKED_AT_CHARS = 1000
+_LOOKED_AT_CHARS = 600
 _LEAST_WORDS, _MOST_WORDS = 2, 8
 _LEAST_CHARS, _MOST_CHARS = 10, 60
 # Words that a browser shows as we have them: no markup stands among them.
@@ -48,14 +49,16 @@ class Places:
         start, end = wording.content(self._text, block)
         start = max(start, offset)
         ahead = bare(self._text[start : min(end, start + _LOOKED_AT_CHARS)])
+        ahead = ahead if end <= start + _LOOKED_AT_CHARS else ahead.rpartition(" ")[0]
         ahead = ahead.lstrip(wording.LINE_MARKS) if start == block.start else ahead
-        runs = [run.split()[:_MOST_WORDS] for run in _PLAIN_RUN.findall(ahead)[:_MOST_WORDS]]
-        run: list[str] = next(
-            (run for run in runs if len(run) >= _LEAST_WORDS), max(runs, key=len, default=[])
-        )
-        before, words = bare(self._text[:start]).lower(), run[:_LEAST_WORDS]
+        run: list[str] = []
+        for found in islice(_PLAIN_RUN.finditer(ahead), _MOST_WORDS):
+            if len(run := max(run, found[0].split()[:_MOST_WORDS], key=len)) >= _LEAST_WORDS:
+                break
+        words, here = run[:_LEAST_WORDS], wording.length(self._text, 0, start)
         while words != run and (
-            len(said := " ".join(words)) < _LEAST_CHARS or said.lower() in before
+            len(said := " ".join(words).lower()) < _LEAST_CHARS
+            or self._lowered.find(said, 0, here) >= 0
         ):
             words = run[: len(words) + 1]
         while len(" ".join(words)) > _MOST_CHARS:
@@ -65,6 +68,10 @@ class Places:
     @cached_property
     def _anchors(self) -> dict[str, int]:
         return dict(self._document.anchors)
+
+    @cached_property
+    def _lowered(self) -> str:
+        return bare(self._text).lower()
 
     @cached_property
     def _text(self) -> str:

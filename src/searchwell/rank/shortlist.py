@@ -18,17 +18,18 @@ from searchwell.rank.passages import BETWEEN, Passages, whole
 RERANKED = 48
 _NEIGHBOUR = 0.25  # an answer often stands next to the words that were asked for
 _OPENING = 0.5  # a page says early what it is about, in words that are common in it
-_BACK_MATTER = 0.5  # lists of sources repeat a page's words, and answer nothing
+_BACK_MATTER = 0.5  # lists of sources and of contents repeat a page's words, and answer nothing
 _ASIDE = 0.25
-_PRIOR = 6  # logits, for the best match of words
-_OFF_TOPIC = 3  # logits, off a chunk's sentence that has none of the question's words
+_PRIOR = 5  # logits, for the best match of words
+_OFF_TOPIC = 4  # logits, off a chunk's sentence that has none of the question's words
+_UNDIVIDED = 2  # the best chunks, which keep all their sentences
 _NAMED = 1  # for the entry or section that an identifier names
-_UNRELATED = -9.5  # a logit
+_UNRELATED = -10  # a logit
 _FEW = 3  # passages shown when none answers
 _LEADING = 5  # boilerplate is shown only from these ranks
 _SOURCES = re.compile(
     "references?|bibliography|(?:foot|end)notes|citations|sources|works cited|external links|"
-    "further reading|see also|notes and references|related (?:articles|posts)",
+    "further reading|see also|(?:table of )?contents|notes and references|related (?:articles|posts)",
     re.IGNORECASE,
 )
 
@@ -155,7 +156,7 @@ class Shortlist:
         ranked = sorted(self._candidates, key=lambda each: -each.score)
         held = filter(None, self._holders.values())
         first = [max(holders, key=lambda each: each.score) for holders in held]
-        for each in first:
+        for each in [*first, *ranked[: _UNDIVIDED if logits else None]]:
             each.undivided = True
         return [*first, *(c for c in ranked if all(c is not each for each in first))]
 
