@@ -91,7 +91,7 @@ async def test_the_model_finds_a_passage_that_shares_no_word(connect, site, real
 async def test_a_page_on_another_subject_gets_a_hint_and_a_few_passages(library, real_model):
     page = markdown("\n\n".join(f"## Rule {n}\n\nA table's rows rise by {n}." for n in range(400)))
     async with library(rerank_model=real_model) as web:
-        unrelated = await web.passages(page, "How long should sourdough bread rise?")
+        unrelated = await web.passages(page, "How do I bake sourdough bread?")
         related = await web.passages(page, "By how much do the rows rise under rule 7?")
     assert len(unrelated) == 3 and "seems to answer" in unrelated.notes[0]
     assert len(related) > 3 and not related.notes

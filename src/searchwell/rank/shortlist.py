@@ -29,7 +29,7 @@ _FEW = 3  # passages shown when none answers
 _LEADING = 5  # boilerplate is shown only from these ranks
 _SOURCES = re.compile(
     "references?|bibliography|(?:foot|end)notes|citations|sources|works cited|external links|"
-    "further reading|see also|(?:table of )?contents|notes and references|related (?:articles|posts)",
+    "further reading|see also|(?:table of )?contents|related (?:articles|posts)",
     re.IGNORECASE,
 )
 
