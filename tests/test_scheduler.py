@@ -1,6 +1,8 @@
 import asyncio
+import gc
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -52,3 +54,13 @@ async def test_a_caller_who_leaves_as_its_turn_comes_passes_it_on():
     leaving.cancel()
     await asyncio.wait_for(staying, 60)
     assert not semaphore.has_room_for("ada")
+
+
+async def test_what_queued_work_made_is_freed_with_its_task():
+    gc.disable()
+    try:
+        made = await asyncio.gather(*(scheduler.compute(set) for _ in range(3)))
+        made = [*map(weakref.ref, made)]
+        await until(lambda: all(each() is None for each in made))
+    finally:
+        gc.enable()

@@ -91,7 +91,9 @@ def holding(size: int = 0) -> Hold:
 def weight(document: Document) -> int:
     """About how many bytes it takes."""
     picture = document.image.data if document.image else b""
-    return _BYTES_A_CHAR * len(document.text) + len(document.aside) + len(picture)
+    return _BYTES_A_CHAR * len(document.text) + sum(
+        map(len, (document.aside, document.original, picture))
+    )
 
 
 def without_frames(error: E) -> E:

@@ -80,23 +80,26 @@ async def within(seconds: float, *, at_most: float = float("inf")) -> AsyncItera
     """A timeout for a part of the time left. A later caller who joins the work extends it."""
     outer, began, loop = current_deadline(), time.monotonic(), asyncio.get_running_loop()
     was = outer()
-    timer: asyncio.TimerHandle
+    timer: list[asyncio.Handle] = []
 
     def deadline() -> float:
         now = outer()
         return began + min(seconds + (now - was if now > was else 0), at_most)
 
-    def expire() -> None:
-        nonlocal timer
-        if (left := deadline() - time.monotonic()) > 0:
-            timer = loop.call_later(left, expire)
-        else:
-            timeout.reschedule(loop.time())
-
     async with asyncio.timeout(None) as timeout:
-        timer, token = loop.call_later(min(seconds, at_most), expire), _deadline.set(deadline)
+        timer.append(loop.call_later(min(seconds, at_most), _expire, timeout, deadline, timer))
+        token = _deadline.set(deadline)
         try:
             yield
         finally:
-            timer.cancel()
+            timer[0].cancel()
             _deadline.reset(token)
+
+
+def _expire(timeout: asyncio.Timeout, deadline: Deadline, timer: list[asyncio.Handle]) -> None:
+    """Not a closure, which would refer to itself, and keep all that its task made in a cycle."""
+    loop = asyncio.get_running_loop()
+    if (left := deadline() - time.monotonic()) > 0:
+        timer[0] = loop.call_later(left, _expire, timeout, deadline, timer)
+    else:
+        timeout.reschedule(loop.time())
