@@ -35,6 +35,17 @@ async def test_a_setting_comes_under_its_own_name_and_ends_before_the_next(libra
     assert "The default is 2." in render(found)
 
 
+async def test_an_entry_keeps_its_spellings_and_a_table_of_contents_names_none(library, site):
+    more = "<p>It is one of the options that the program takes. So say all.</p>" * 12
+    site["/"] = (
+        f"<main><dl><dt>Options</dt></dl><h2>Options</h2>{more}<p>Torque is not one.</p>"
+        f"<dl><dt>-f</dt><dt>--force</dt><dd>{more}<p>It skips the prompt.</p></dd></dl></main>"
+    )
+    async with library() as web:
+        assert "-f, --force\n…\n" in render(await web.passages(site.url, "prompt", max_chars=450))
+        assert "Options\n…" not in render(await web.passages(site.url, "torque", max_chars=450))
+
+
 def test_link_targets_images_and_citation_marks_are_not_shown():
     said = "The [pump](https://a.example/p) lifts ![a photo](p.png)water.[^3]"
     document = markdown(f"{FILLER}\n\n## Pumps\n\n### Use\n\n{FILLER}\n\n{said}\n\n## End\n\nBye.")

@@ -10,7 +10,7 @@ from operator import attrgetter
 from searchwell.document import Block, Document
 from searchwell.packing import unpack
 from searchwell.rank import wording
-from searchwell.rank.chunks import Chunk, parts, split
+from searchwell.rank.chunks import TERM_CHARS, Chunk, parts, split
 from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
 from searchwell.rank.wording import BLANK, UNSHOWN, bare
@@ -20,7 +20,6 @@ from searchwell.whole import whole
 _LEAST_CHARS = 50  # a shorter chunk says nothing
 _LABEL_CHARS = 150
 _HEADINGS, _HEADING_CHARS = 3, 60
-_TERM_CHARS = 200
 _GAP_CHARS = 1000  # of space and images
 _IMAGE_LINE = re.compile(rf"^{BLANK}+\n+", re.MULTILINE)
 _PADDING = re.compile(r"(?<= ) +|(?<=---)-+")
@@ -96,7 +95,7 @@ class Chunked:
         if lead.kind == "header":
             return _PADDING.sub("", text).rstrip() if text.strip("|-: \n") else ""
         follows = not self.text[lead.end : chunk.start].strip()
-        return one_line(text, _TERM_CHARS) + ("" if follows else "\n…")
+        return one_line(text.replace("\n\n", ", "), TERM_CHARS) + ("" if follows else "\n…")
 
     def _rows(self, chunk: Chunk, ending: Block) -> str:
         blocks = wording.blocks_in(self.document, chunk.start, chunk.end)

@@ -9,6 +9,7 @@ from searchwell.rank.wording import BLANK, bare
 
 CHUNK_CHARS = 350
 WHOLE_CHARS = 4000  # a code block or table row is kept whole up to here, if the reply has room
+TERM_CHARS = 200
 _PART_CHARS = 50  # shorter sentences stay together
 _SENTENCE_CHARS = 1000  # a longer one is a log or a list, with no full stops
 _NAMES = ("heading", "term", "header")  # say nothing without what follows
@@ -26,7 +27,7 @@ class Chunk:
 
 def split(document: Document, text: str, room: int, gaps: Container[int]) -> list[Chunk]:
     """`text` is the document's, with what is not shown blanked. Each chunk fits `room`."""
-    chunks = _grouped(_pieces(document, text, room), min(CHUNK_CHARS, room), room, gaps)
+    chunks = _grouped(text, _pieces(document, text, room), min(CHUNK_CHARS, room), room, gaps)
     return [chunk for chunk in chunks if chunk.last.kind != "header"] or chunks
 
 
@@ -40,17 +41,19 @@ def parts(document: Document, text: str, room: int, chunk: Chunk) -> list[Chunk]
         lead = None if lead and lead.kind == "header" and block.kind != "row" else lead
         for start, end in wording.spans(text, block, room):
             pieces.append(Chunk(start, end, wording.length(text, start, end), block, block, lead))
-    return _grouped(pieces, _PART_CHARS, room, ())
+    return _grouped(text, pieces, _PART_CHARS, room, ())
 
 
 def _lead_after(piece: Chunk) -> Block | None:
     return piece.last if piece.last.kind in ("header", "term") else piece.lead
 
 
-def _grouped(pieces: Iterable[Chunk], size: int, room: int, gaps: Container[int]) -> list[Chunk]:
+def _grouped(
+    text: str, pieces: Iterable[Chunk], size: int, room: int, gaps: Container[int]
+) -> list[Chunk]:
     chunks: list[Chunk] = []
     for piece in pieces:
-        if chunks and piece.start not in gaps and _continues(chunks[-1], piece, size, room):
+        if chunks and piece.start not in gaps and _continues(text, chunks[-1], piece, size, room):
             chunk = chunks[-1]
             chunk.size += piece.size + piece.start - chunk.end
             chunk.end, chunk.last = piece.end, piece.last
@@ -59,13 +62,15 @@ def _grouped(pieces: Iterable[Chunk], size: int, room: int, gaps: Container[int]
     return chunks
 
 
-def _continues(chunk: Chunk, piece: Chunk, usual: int, room: int) -> bool:
+def _continues(text: str, chunk: Chunk, piece: Chunk, usual: int, room: int) -> bool:
     last, block = chunk.last, piece.first
     if block.page != last.page:
         return False
     size = chunk.size + piece.size + piece.start - chunk.end
     if lead := chunk.lead:
         room -= lead.end - lead.start
+    if last.kind == block.kind == "term":  # other spellings, or a table of contents
+        return size <= min(CHUNK_CHARS, room)
     if last.kind in _NAMES:
         # A term with no definition is not the name of the next section.
         return size <= room and (block.kind != "heading" or last.kind == "heading")
@@ -75,19 +80,25 @@ def _continues(chunk: Chunk, piece: Chunk, usual: int, room: int) -> bool:
         or (block.kind == "row") != (last.kind == "row")
     ):
         return False
-    return size <= min(usual, room)
+    introduces = text[max(chunk.end - 3, 0) : chunk.end].rstrip(f"{BLANK}* \n").endswith(":")
+    return size <= min(2 * CHUNK_CHARS if introduces and block.kind != "row" else usual, room)
 
 
 def _pieces(document: Document, text: str, room: int) -> Iterator[Chunk]:
     """What is never cut: a short block, a sentence, a table row or a code block."""
     header: Block | None = None
+    before: Block | None = None
     terms: dict[tuple[str, ...], Block] = {}
     for block in document.blocks:
         kind, start, end = block[:3]
         if kind == "header":
             header = block
-        elif kind == "term":
-            terms[block.path] = block
+        elif kind == "term":  # with its other spellings, which stand just above it
+            first = before.start if before and end - before.start <= TERM_CHARS else start
+            terms[block.path] = block._replace(start=first)
+        elif kind == "heading":  # a table of contents may have named it
+            terms.pop(block.path, None)
+        before = terms[block.path] if kind == "term" else None
         lead = header if kind == "row" else None if kind == "term" else terms.get(block.path)
         if kind != "row" and kind != "header":
             header = None

@@ -24,7 +24,7 @@ _PRIOR = 5  # logits, for the best match of words
 _OFF_TOPIC = 4  # logits, off a chunk's sentence that has none of the question's words
 _UNDIVIDED = 2  # the best chunks, which keep all their sentences
 _NAMED = 1  # for the entry or section that an identifier names
-_UNRELATED = -10  # a logit
+_UNRELATED = -9.5  # a logit
 _FEW = 3  # passages shown when none answers
 _LEADING = 5  # boilerplate is shown only from these ranks
 _SOURCES = re.compile(
@@ -123,6 +123,7 @@ class Shortlist:
         for each, score, its_own in zip(candidates, near, own[1:], strict=False):
             each.score, each.matches = score / top, its_own > 0
             if each.page.aside:
+                each.matches &= each.body.strip("# \n") not in each.page.document.title
                 each.score -= _ASIDE
             elif any(map(_SOURCES.fullmatch, each.chunk.first.path)):
                 each.score -= _BACK_MATTER
@@ -137,13 +138,13 @@ class Shortlist:
         def has(text: str) -> bool:
             return start in (text := text.lower()) and bool(holds(text))
 
-        named = [c for c in self._candidates if has("".join(c.chunk.first.path[-1:]))]
+        named = [c for c in self._candidates if has("".join(c.chunk.last.path[-1:]))]
         holders = [c for c in self._candidates if has(c.body)]
         if any(has(document.title) for document in self._documents) and len(named) != 1:
             return holders or named or self._candidates[:1]  # all of the page is about it
         for each in named:
             each.undivided = True
-            each.score += _NAMED / len({c.chunk.first.path for c in named[:RERANKED]})
+            each.score += _NAMED / len({c.chunk.last.path for c in named[:RERANKED]})
         if best := max(named or holders, key=lambda each: each.score, default=None):
             best.score = max(best.score, 1)  # so that the reranker sees it
         return named or holders
