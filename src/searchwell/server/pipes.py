@@ -1,4 +1,4 @@
-"""Standard input and output for the SDK. Its own wrappers cost three thread hops a call."""
+"""Standard input and output as lines, on the event loop where the system allows."""
 
 import asyncio
 import os
@@ -7,11 +7,9 @@ import stat
 import sys
 import threading
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, SupportsIndex
-
-from mcp.shared.message import SessionMessage
+from typing import SupportsIndex
 
 _LAST_READ_SECONDS = 0.05  # for what was sent just before SIGTERM
 
@@ -85,10 +83,9 @@ class Outgoing:
         self._unsent, self._sent = bytearray(), asyncio.Event()
         self._sent.set()
 
-    async def write(self, text: str) -> None:
-        self._unsent += text.encode()
+    def write(self, data: bytes) -> None:
+        self._unsent += data
         self._push()
-        await self.flush()
 
     async def flush(self) -> None:
         await self._sent.wait()
@@ -106,23 +103,3 @@ class Outgoing:
         if not self._sent.is_set():
             asyncio.get_running_loop().remove_writer(self._fd)
             self._sent.set()
-
-
-class Replies:
-    """Writes each message from its own task, where the SDK's stream hands it to another."""
-
-    def __init__(self, lines: Outgoing, stream: AbstractAsyncContextManager[Any]) -> None:
-        self._lines, self._stream = lines, stream
-
-    async def send(self, item: SessionMessage) -> None:
-        text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
-        await self._lines.write(f"{text}\n")
-
-    async def aclose(self) -> None:
-        await self._stream.__aexit__(None, None, None)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()

@@ -1,24 +1,125 @@
-"""One client, over standard input and output."""
+"""MCP for one client, over standard input and output.
+
+A server of tools needs five methods. The SDK's dispatch would be a third of a cached read, and
+importing it half of the start, so they are answered here. Tests hold each answer to the SDK's.
+"""
 
 import sys
+from functools import partial
 
-from mcp.server.stdio import stdio_server
-
+from searchwell import __version__
 from searchwell.call import Call
 from searchwell.core.client import Searchwell
-from searchwell.server.pipes import Replies, standard_streams
-from searchwell.server.protocol import mcp_server
+from searchwell.server import jsonrpc, results
+from searchwell.server.jsonrpc import Json, Peer, RpcError
+from searchwell.server.pipes import standard_streams
 from searchwell.settings.banner import banner
 from searchwell.tools.toolbox import Toolbox
+
+# MCP has two generations: one opens with `initialize`, and one names its version in each request.
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSIONS = ("2026-07-28",)
+_VERSION = "io.modelcontextprotocol/protocolVersion"
+_CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+_SERVER_INFO = "io.modelcontextprotocol/serverInfo"
+_UNSUPPORTED_VERSION = -32022
+_CAPABILITIES = {"tools": {"listChanged": False}}
+_UNCACHED = {"cacheScope": "private", "ttlMs": 0}
+_TOOL_METHODS = ("tools/list", "tools/call")
 
 
 async def serve_stdio(web: Searchwell) -> None:
     runtime, toolbox = web.runtime, Toolbox(web)
-    server = mcp_server(runtime.settings.profile.server_name, toolbox, lambda _: Call())
     facts = {"mode": "stdio", "tools": ", ".join(toolbox.tools), **runtime.facts()}
     print(banner(runtime.settings, facts), file=sys.stderr)
     stdin, stdout = standard_streams()
-    async with stdio_server(stdin, stdout) as (incoming, outgoing):  # type: ignore[arg-type]
-        options = server.create_initialization_options()
-        await server.run(incoming, Replies(stdout, outgoing), options)
+    peer = Peer(stdout.write)
+    await peer.serve(stdin, Session(runtime.settings.profile.server_name, toolbox, peer).answer)
     await stdout.flush()
+
+
+class Session:
+    def __init__(self, name: str, toolbox: Toolbox, peer: Peer) -> None:
+        self._info, self._toolbox, self._peer = (
+            {"name": name, "version": __version__},
+            toolbox,
+            peer,
+        )
+        self._is_stateless: bool | None = None  # as the first request was
+        self._is_initialized = False
+
+    async def answer(self, method: str, params: Json) -> Json:
+        meta = params.get("_meta")
+        if not isinstance(meta, dict | None):
+            raise _invalid_params()
+        names_version = method != "initialize" and _VERSION in (meta or ())
+        if self._is_stateless is None:
+            self._is_stateless = names_version
+        if self._is_stateless:
+            result = await self._stateless(method, params)
+            return result | {"resultType": "complete", "_meta": {_SERVER_INFO: self._info}}
+        if names_version:
+            raise RpcError(jsonrpc.INVALID_REQUEST, "This connection uses the initialize handshake")
+        return await self._with_handshake(method, params)
+
+    async def _with_handshake(self, method: str, params: Json) -> Json:
+        match method, params:
+            case "ping", _:
+                return {}
+            case "initialize", {
+                "protocolVersion": str(asked),
+                "capabilities": {},
+                "clientInfo": {},
+            }:
+                self._is_initialized = True
+                version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+                about = {"capabilities": _CAPABILITIES, "serverInfo": self._info}
+                return {"protocolVersion": version, **about}
+            case "initialize", _:
+                raise _invalid_params()
+        if method in _TOOL_METHODS and not self._is_initialized:
+            raise _invalid_params("Received request before initialization was complete")
+        return await self._tools(method, params)
+
+    async def _stateless(self, method: str, params: Json) -> Json:
+        match method, params:
+            case "initialize", _:
+                raise _unsupported(params.get("protocolVersion"))
+            case _, {"_meta": meta} if meta and _VERSION in meta and _CLIENT_CAPABILITIES in meta:
+                if meta[_VERSION] not in STATELESS_VERSIONS:
+                    raise _unsupported(meta[_VERSION])
+            case _:
+                raise _invalid_params(f"params._meta needs {_VERSION} and {_CLIENT_CAPABILITIES}")
+        if method == "server/discover":
+            versions = {"supportedVersions": STATELESS_VERSIONS}
+            return {"capabilities": _CAPABILITIES, **versions, **_UNCACHED}
+        return await self._tools(method, params) | (_UNCACHED if method == "tools/list" else {})
+
+    async def _tools(self, method: str, params: Json) -> Json:
+        if method not in _TOOL_METHODS:
+            raise RpcError(jsonrpc.METHOD_NOT_FOUND, "Method not found", data=method)
+        call = Call()
+        if method == "tools/list":
+            return results.listed(self._toolbox.listed(call))
+        name, arguments = params.get("name"), params.get("arguments")
+        if not (isinstance(name, str) and isinstance(arguments, dict | None)):
+            raise _invalid_params()
+        if jsonrpc.is_id(token := (params.get("_meta") or {}).get("progressToken")):
+            call.progress = partial(self._report, token)
+        return results.called(await self._toolbox.invoke(name, arguments or {}, call))
+
+    async def _report(
+        self, token: object, progress: float, total: float | None, message: str | None
+    ) -> None:
+        given = {"progressToken": token, "progress": progress, "total": total, "message": message}
+        params = {name: value for name, value in given.items() if value is not None}
+        self._peer.send(method="notifications/progress", params=params)
+
+
+def _invalid_params(message: str = "Invalid request parameters") -> RpcError:
+    return RpcError(jsonrpc.INVALID_PARAMS, message, data="")
+
+
+def _unsupported(version: object) -> RpcError:
+    data = {"supported": STATELESS_VERSIONS, "requested": version}
+    return RpcError(_UNSUPPORTED_VERSION, "Unsupported protocol version", data=data)
