@@ -14,7 +14,8 @@ from tests.support.http import HELLO, eventually
 from tests.support.programs import command, missing, require
 from tests.support.web import article
 
-STANDARD = ["search", "search_and_fetch", "search_and_summarize", "fetch_url", "clear_cache"]
+COMMON = ["search", "search_and_fetch", "search_and_summarize", "fetch_url", "search_site"]
+STANDARD = [*COMMON, "clear_cache"]
 RELAY = ["searxng_web_search", "searxng_read_url", "searxng_url_metadata"]
 
 
@@ -46,7 +47,7 @@ def test_the_typescript_client_searches_and_reads(environment, tmp_path):
     [
         ("searchwell", {}, STANDARD),
         ("mcp-searxng-relay", {}, RELAY),
-        ("searchwell", {"MCP_PROFILE": "searxng-mcp"}, STANDARD),
+        ("searchwell", {"MCP_PROFILE": "searxng-mcp"}, [*COMMON, "crawl_site", "clear_cache"]),
     ],
 )
 async def test_each_profile_has_its_name_and_tools(spawn, name, profile, tools):
