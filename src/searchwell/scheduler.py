@@ -18,7 +18,7 @@ from searchwell.telemetry.observe import observe
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-Kind = Literal["pages", "documents", "model", "python"]
+Kind = Literal["pages", "documents", "model", "python", "names"]
 
 CORES = min(os.cpu_count() or 2, 4)
 # Each kind of work has its own lane, so that a page never waits for a long document.
@@ -27,6 +27,7 @@ SLOTS: dict[Kind, int] = {
     "documents": max(2, CORES),
     "model": CORES,
     "python": 1,  # it holds the interpreter's lock, so a second thread would only slow the loop
+    "names": 16,  # a DNS look-up only waits, but holds its thread for as long as its server likes
 }
 _LONG_WAIT = 0.25  # of the time left: after it, running out of time is the queue's fault
 _MARGIN = 0.05  # of the time left, so that "busy" is said before the call's own timeout

@@ -34,3 +34,15 @@ async def test_a_stream_of_empty_blocks_is_refused_before_its_end(agent, site):
     blocks = itertools.chain([GZIP_HEAD], itertools.repeat(EMPTY_BLOCK * 10_000, 2000))
     site["/"] = layered(blocks, 1, 0)
     assert "mostly padding" in await agent.error("fetch_url", url=site.url)
+
+
+def in_chunks(pieces):
+    body = b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in [*pieces, b""])
+    return Response(iter([body]), type="text/plain", headers={"Transfer-Encoding": "chunked"})
+
+
+async def test_a_chunk_for_each_line_is_read_and_one_for_each_byte_refused(agent, site):
+    site["/lines"] = in_chunks([b"Gears turn on a shaft.\n"] * 3000)
+    site["/bytes"] = in_chunks([b"a"] * 60_000)
+    assert "Gears turn" in await agent.call("fetch_url", url=f"{site.url}/lines")
+    assert "tiny chunks" in await agent.error("fetch_url", url=f"{site.url}/bytes")

@@ -2,6 +2,7 @@ import asyncio
 import threading
 
 import pytest
+from protego import Protego
 
 from searchwell.read import robots
 from tests.support.web import Response, article, redirect
@@ -116,3 +117,13 @@ async def test_it_can_be_off(connect, site, settings):
     async with connect(**settings) as agent:
         await agent.call("searxng_read_url", url=site.url)
     assert not site.seen("/robots.txt")
+
+
+async def test_a_long_match_runs_off_the_loop(agent, site, monkeypatch):
+    threads, match = [], Protego.can_fetch
+    monkeypatch.setattr(
+        Protego, "can_fetch", lambda *given: threads.append(threading.get_ident()) or match(*given)
+    )
+    site["/robots.txt"] = rules("User-agent: *\n" + "Disallow: /*a*b\n" * 200)
+    assert "disallows" in await agent.error("fetch_url", url=f"{site.url}/{'a' * 5000}b")
+    assert threads and threading.get_ident() not in threads

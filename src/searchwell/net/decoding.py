@@ -1,4 +1,4 @@
-"""Undoes Content-Encoding in short steps, with the work bounded by what it yields."""
+"""Reads a body and undoes its Content-Encoding in short steps, with work bounded by the yield."""
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
@@ -8,12 +8,15 @@ import httpx2
 MAX_LAYERS = 2  # a proxy may compress what the site already has
 _STEP_BYTES = 65_536
 _SLACK_BYTES = 262_144
+_CHUNKS_A_STEP = 32
+_SLACK_CHUNKS, _BYTES_A_CHUNK = 50_000, 20
 
 
 def decoded(
     status: int, headers: Iterable[tuple[bytes, bytes]], chunks: AsyncIterable[bytes]
 ) -> httpx2.Response:
     """A response whose body comes decompressed, however it is read."""
+    chunks = _paced(chunks)
     response = httpx2.Response(status, headers=[*headers], stream=_Stream(chunks))
     named = response.headers.pop("content-encoding", "").lower().replace(",", " ").split()
     if codings := [coding for coding in named if coding != "identity"]:
@@ -27,6 +30,18 @@ class _Stream(httpx2.AsyncByteStream):
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return aiter(self._chunks)
+
+
+async def _paced(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    """One read from the socket can hold ten thousand HTTP chunks, and each costs the same."""
+    count = size = 0
+    async for chunk in chunks:
+        count, size = count + 1, size + len(chunk)
+        if count % _CHUNKS_A_STEP == 0:
+            if count > _SLACK_CHUNKS + size // _BYTES_A_CHUNK:
+                raise httpx2.DecodingError("the body comes in too many tiny chunks")
+            await asyncio.sleep(0)
+        yield chunk
 
 
 async def _undone(codings: list[str], chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:

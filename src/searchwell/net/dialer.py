@@ -1,15 +1,16 @@
 """Connects to the very address that the policy approved, so DNS cannot change in between."""
 
-import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from ipaddress import ip_address
 from typing import Any
 
 import httpcore2
 
 from searchwell.policy.addresses import Address, Policy, literal
+from searchwell.scheduler import compute
 
 Resolver = Callable[[str], Awaitable[Sequence[Address]]]
 
@@ -21,7 +22,9 @@ class UnknownHost(httpcore2.ConnectError):
 
 
 async def system_resolver(host: str) -> list[Address]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    """The loop's own has only a few threads, which the services' look-ups need too."""
+    look_up = partial(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+    found = await compute(look_up, kind="names")
     return list(dict.fromkeys(ip_address(info[4][0]) for info in found))
 
 

@@ -18,7 +18,7 @@ import httpx2
 
 from searchwell.call import current_call
 from searchwell.errors import BadArgument, Unavailable
-from searchwell.net import tunnel, wire
+from searchwell.net import heads, tunnel, wire
 from searchwell.net.cookies import Jar
 from searchwell.net.decoding import decoded
 from searchwell.net.dialer import Dialer, Resolver, UnknownHost, system_resolver
@@ -63,7 +63,7 @@ class Egress:
         return httpcore2.AsyncConnectionPool(
             ssl_context=wire.tls_context(),
             proxy=self._proxy,
-            network_backend=None if self._proxy else self.dialer,
+            network_backend=heads.Backend(httpcore2.AnyIOBackend() if self._proxy else self.dialer),
             max_connections=None,
             max_keepalive_connections=20,
             keepalive_expiry=15,
@@ -148,7 +148,9 @@ class Egress:
     ) -> AbstractAsyncContextManager[httpcore2.Response]:
         target = httpcore2.URL(scheme=url.scheme, host=url.host, port=url.port, target=url.target)
         timeouts = {"timeout": {"connect": _CONNECT_SECONDS}}
-        return self._pool.stream(method, target, headers=headers, content=body, extensions=timeouts)
+        return heads.bounded(
+            self._pool.stream(method, target, headers=headers, content=body, extensions=timeouts)
+        )
 
     @asynccontextmanager
     async def _request(

@@ -1,6 +1,5 @@
 """robots.txt, as RFC 9309 matches it. A server error refuses everything; no file allows it."""
 
-import asyncio
 import re
 import time
 from collections import OrderedDict
@@ -13,6 +12,7 @@ from searchwell.read import turns
 from searchwell.read.record import RobotsTxt
 from searchwell.read.records import Records
 from searchwell.read.source import Request
+from searchwell.scheduler import compute
 from searchwell.store.base import Store
 from searchwell.store.cache import Cache
 from searchwell.store.flights import Flights
@@ -31,6 +31,7 @@ _KEEP_SECONDS = 86_400
 _WAIT_SECONDS = 4
 _MAX_PARSED = 256
 _MAX_PARSED_CHARS = 2_000_000
+_QUICK_MATCH = 5_000_000  # the file's length times the address's: each rule may search all of it
 _AGENT = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*", re.IGNORECASE)
 
 
@@ -72,7 +73,7 @@ class Robots:
                 "unknown and it is not read. Try again in a minute, or use another source.",
                 rule=SITE_FAILING,
             )
-        allowed = rules is None or rules.can_fetch(url.origin + url.target, self._token)
+        allowed = rules is None or await self._allows(rules, url, len(file.text or ""))
         if file.text is not None:
             found = RobotsTxt(present=bool(file.text), fetched=file.fetched, allows_us=allowed)
             self._records.saw_robots(url, found)
@@ -94,6 +95,12 @@ class Robots:
             return Advice(reachable=file.text is not None)
         return Advice(True, tuple(rules.sitemaps), rules.crawl_delay(self._token) or 0)
 
+    async def _allows(self, rules: "Protego", url: Url, file_chars: int) -> bool:
+        address = url.origin + url.target
+        if file_chars * len(address) <= _QUICK_MATCH:
+            return rules.can_fetch(address, self._token)
+        return await compute(rules.can_fetch, address, self._token)
+
     async def _known(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
         known = self._parsed.get(url.origin)
         if known is None or known[0].expires <= time.time():
@@ -103,7 +110,7 @@ class Robots:
     async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
         key = f"{request.policy!r} {url.origin}"
         file = await self._files.get(key, lambda: self._download(url, request))
-        rules = await asyncio.to_thread(_parse, file.text, self._token) if file.text else None
+        rules = await compute(_parse, file.text, self._token) if file.text else None
         self._parsed[url.origin] = file, rules
         while self._holds_too_much():
             self._parsed.popitem(last=False)
