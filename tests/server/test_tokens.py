@@ -77,6 +77,28 @@ def test_an_invisible_character_is_named(line):
     assert "line 1: it holds an invisible" in token_file(line.encode()).problems[0]
 
 
+@pytest.mark.parametrize("line", ['ada:"{}"', "ada: '{}'", '"ada": "{}"', "ada:“{}”"])
+def test_a_quoted_token_works(line):
+    assert token_file(line.format(ADA).encode()) == token_file(f"ada:{ADA}".encode())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("ada:{0},bob:{1}", "ada:{0} bob:{1}", "ada:{0},{1}", "ada:{0};bob:short", "ada:{0},"),
+        *("ada:Bearer {0}", "ada:{0} (laptop)", "ada:<{0}>", 'ada:{0}"', '"ada:{0}"'),
+    ],
+)
+def test_a_token_with_something_beside_it_is_named(line):
+    table = token_file(line.format(ADA, BOB).encode())
+    assert not table.identities and table.problems[0].startswith("line 1: write one")
+
+
+def test_a_token_may_be_a_phrase_or_hold_punctuation():
+    saved = "ada:correct horse battery staple and more\nbob:x,7;Qp'z!" + "a$" * 16
+    assert list(token_file(saved.encode()).identities.values()) == ["ada", "bob"]
+
+
 def test_a_file_that_was_briefly_unreadable_counts_again_unchanged(tmp_path, monkeypatch, caplog):
     def locked(_):
         raise OSError(errno.EACCES, "Permission denied")

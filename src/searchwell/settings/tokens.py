@@ -12,7 +12,12 @@ _TOO_SHORT = f"a token needs {MIN_TOKEN_CHARS} characters; make one with `openss
 _MISREAD = re.compile("[\0\ufeff\ufffd]")
 _LINE_END = re.compile(r"\r\n?|\n")  # `splitlines` would also end a comment at a form feed
 _QUOTES = "\"'`“”‘’"
-_SECOND_PAIR = re.compile(rf"[,;\s][^:]+:.{{{MIN_TOKEN_CHARS}}}|[,;]$")
+# A whole token with something beside it: another pair or token, `Bearer`, a note or a stray mark.
+_WHOLE = rf"[\w.+/=~-]{{{MIN_TOKEN_CHARS},}}"
+_NOT_ALONE = re.compile(
+    rf"^{_WHOLE}(?:[,;\s]|[{_QUOTES}]$)|[,;\s]{_WHOLE}$|^<{_WHOLE}>$"
+    rf"|[,;\s][^:]+:.{{{MIN_TOKEN_CHARS}}}|[,;]$"
+)
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
@@ -67,7 +72,7 @@ def _table(unit: str, entries: Iterable[str]) -> TokenTable:
             problems.append(f"{unit} {number}: write identity:token")
         elif not (identity + token).isprintable():
             problems.append(f"{unit} {number}: it holds an invisible character; type it again")
-        elif _SECOND_PAIR.search(token) or any(mark in identity[0] + token[:1] for mark in _QUOTES):
+        elif _NOT_ALONE.search(token) or any(mark in identity[0] + token[:1] for mark in _QUOTES):
             problems.append(f"{unit} {number}: write one identity:token alone, with no quotes")
         elif len(token) < MIN_TOKEN_CHARS:
             problems.append(f"{unit} {number}: {_TOO_SHORT}")
