@@ -219,18 +219,12 @@ async def test_a_cancelled_call_stops_unanswered_and_others_go_on(wire, searches
     assert not other.done()
 
 
-async def test_of_two_calls_with_one_id_the_newer_is_cancelled(wire, searches):
-    (older, _), (newer, _) = await searches(7), await searches(7)
-    wire.send("notifications/cancelled", {"requestId": 7})
-    await asyncio.wait([newer])
-    assert await wire.rest() == []
-    assert not older.done()
-
-
-async def test_two_calls_with_one_id_are_both_answered(wire):
+@pytest.mark.parametrize("server", [ours])
+async def test_a_second_call_with_the_same_id_is_refused(wire, searches):
+    first, _ = await searches(7)
     wire.call(7, **CLEAR)
-    wire.call(7, **CLEAR)
-    assert [(await wire.receive())["id"] for _ in range(2)] == [7, 7]
+    assert [gist(message) for message in await wire.rest()] == [(7, -32600, None)]
+    assert not first.done()
 
 
 async def test_the_end_of_input_answers_a_call_that_it_cuts_off(wire, searches):

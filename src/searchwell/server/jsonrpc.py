@@ -19,6 +19,8 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 PARSE_ERROR = -32700
 
+ID_IN_USE = "A call with this id is still under way. Give each its own id."
+
 
 class RpcError(Exception):
     def __init__(self, code: int, message: str, **more: Any) -> None:
@@ -35,7 +37,7 @@ class Peer:
 
     def __init__(self, write: Callable[[bytes], None]) -> None:
         self._write = write
-        self._running: dict[asyncio.Task[None], str] = {}  # each with its request's id
+        self._running: dict[asyncio.Task[None], str | int] = {}  # each with its request's id
 
     def send(self, **message: Any) -> None:
         self._write(to_json({"jsonrpc": "2.0", **message}) + b"\n")
@@ -48,8 +50,11 @@ class Peer:
             async for line in lines:
                 if request := self._receive(line):
                     id, method, params = request
+                    if id in self._running.values():
+                        self._refuse(id, RpcError(INVALID_REQUEST, ID_IN_USE))
+                        continue
                     task = group.create_task(self._reply(id, answer(method, params)))
-                    self._running[task] = str(id)
+                    self._running[task] = id
                     await asyncio.sleep(0)  # it begins before the next line can cancel it
             for task in self._running:
                 task.cancel()
@@ -75,8 +80,7 @@ class Peer:
         return None
 
     def _cancel(self, id: str) -> None:
-        """Of requests that share the id, the newest."""
-        if task := next((t for t in reversed(self._running) if self._running[t] == id), None):
+        if task := next((t for t, its in self._running.items() if str(its) == id), None):
             del self._running[task]
             task.cancel()
 

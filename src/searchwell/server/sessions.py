@@ -24,6 +24,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchwell.server.jsonrpc import ID_IN_USE
 from searchwell.server.replies import Refusal, json_reply
 from searchwell.settings import Settings
 
@@ -56,9 +57,7 @@ class Session:
     @asynccontextmanager
     async def running(self, request_id: object) -> AsyncIterator[None]:
         if request_id in self.calls:
-            raise MCPError(
-                INVALID_REQUEST, "A call with this id is still under way. Give each its own id."
-            )
+            raise MCPError(INVALID_REQUEST, ID_IN_USE)
         try:
             async with asyncio.timeout(None) as self.calls[request_id]:
                 yield
