@@ -7,10 +7,13 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+
+_MAX_CLAIMS = 32
+_claims = []
 
 
 def missing(what, install):
@@ -27,11 +30,19 @@ def command(name="searchwell"):
 
 
 def free_port():
-    """From below the range that the system hands out itself, so that nothing takes it meanwhile."""
+    """From below the range that the system hands out itself, so that nothing takes it meanwhile.
+
+    The UDP port of the same number is held, as a claim that other test processes see.
+    """
     while True:
-        port = 10_000 + secrets.randbelow(22_000)
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+        address = "127.0.0.1", 10_000 + secrets.randbelow(22_000)
+        with suppress(OSError), ExitStack() as stack:
+            stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(address)
+            socket.create_server(address).close()
+            _claims.append(stack.pop_all())
+            if len(_claims) > _MAX_CLAIMS:
+                _claims.pop(0).close()
+            return address[1]
 
 
 @contextmanager
