@@ -141,6 +141,20 @@ async def test_more_is_stopped_when_asked_for(connect, agent, query, kind):
             await strict.call("search", query=query)
 
 
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        *((f"/?{name}=a1", f"/?{name}=[redacted]") for name in ("auth_key", "auth[token]", "hm")),
+        ("/?hdnts=exp=1~hmac=a1&b=2", "/?hdnts=[redacted]&b=2"),
+        ("/?to=%252F%253Fsig%253Da1", "/?to=%252F%253Fsig%253D[redacted]"),
+        ("why does access_token=a1 fail", "why does access_token=[redacted] fail"),
+        ("/?monkey=1&design=2&sort_key=3", "/?monkey=1&design=2&sort_key=3"),
+    ],
+)
+async def test_other_ways_to_sign_a_url_are_masked(agent, text, masked):
+    assert agent.web.runtime.telemetry.redactor.text(text) == masked
+
+
 @pytest.mark.parametrize("name", ["X-Amz-Signature", "sig", "access_token", "X-Goog-Signature"])
 async def test_a_urls_signature_is_sent_and_never_recorded(connect, site, tmp_path, caplog, name):
     site["/file"] = article("Signed.")

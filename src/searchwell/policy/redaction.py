@@ -15,9 +15,15 @@ _OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
 _BROKEN_WORD = re.compile(r"[^ &?#]+")
 # These must be sent for the URL to work, and let anyone who reads a log use it too.
+_GRANTS = (
+    r"[\w.%\[-]{0,40}(?:signature|credential|tokens?|secret|passw(?:or)?d|session_?id|accesskeyid"
+    r"|(?:api|app|auth|access|private|resource|secret|subscription)[_-]?key|tempauth|authorization)"
+    r"|sig|sign|jwt|key|auth|hmac|hm|code|pwd|ticket|verify|rlkey|hdnts|hdnea"
+)
+# A URL inside another's query is percent-encoded, once for each level.
 _SIGNATURE = re.compile(
-    r"((?:[?&#;]|%3F|%26)(?:[\w.-]{0,40}(?:signature|credential|tokens?|secret|password|api_?key"
-    r"|accesskeyid|tempauth)|sig|jwt|key|auth|hmac|code|api-key|rlkey)_{0,2}(?:=|%3D))[^\s&#\"<>]+",
+    rf"((?:[?&#;]|%(?:25)*(?:3F|26))(?:{_GRANTS})[_\]]{{0,2}}(?:=|%(?:25)*3D))[^\s&#\"<>]+"
+    r"|(\b(?:access|refresh|id)_token=)[^\s&#\"<>]+",
     re.IGNORECASE,
 )
 _PIECE = re.compile(r"[^\s&?#/]+")
@@ -72,8 +78,8 @@ class Redactor:
         if len(text) < _SHORTEST:
             return text
         text = mask_credentials(masked(text, self.find(text)))
-        if "=" in text or "%3" in text:
-            text = _SIGNATURE.sub(rf"\1{MASK}", text)
+        if "=" in text or "%" in text:
+            text = _SIGNATURE.sub(rf"\1\2{MASK}", text)
         for word in self._words:
             text = text.replace(word, MASK)
         return text
