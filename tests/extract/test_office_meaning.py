@@ -1,4 +1,4 @@
-"""`made/` has what LibreOffice saved of one letter, workbook and talk, in each format."""
+"""`made/` has what LibreOffice saved of a few letters, workbooks and talks, in each format."""
 
 import gzip
 from io import BytesIO
@@ -6,10 +6,16 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from tests.extract.files import archive, docx, epub, paragraph, pptx, run, xlsx
 
 MADE = Path(__file__).parent / "made"
+
+
+def made(name):
+    return gzip.decompress((MADE / f"{name}.gz").read_bytes())
 
 
 def changed(body, part, old, new):
@@ -25,6 +31,61 @@ async def test_a_sentence_means_the_same_in_every_word_format(extract, suffix):
     assert text.startswith("The fee is refundable. 10^6 H_2O")
     assert "Give 5 µg every 3-4 hours. µ✓NEW" in text and "GONE" not in text
     assert suffix == "rtf" or text.endswith("Which?\n\n## Headers and footers\n\n- Draft head")
+
+
+@pytest.mark.parametrize("suffix", ["docx", "doc", "odt", "rtf"])
+async def test_a_page_reads_as_it_looks(extract, suffix):
+    text = (await extract(made(f"looks.{suffix}"))).text
+    assert text.split("\n\n") == [
+        *(f"{kind} is gone." for kind in ("White", "Near white", "Tiny", "Styled", "Same colour")),
+        *(f"Seen on a {ground}" for ground in ("shaded run", "highlight", "shaded paragraph")),
+        "| Seen port | Seen fee |\n| --- | --- |\n| East | 14 |",
+        "After the table it ends.",
+        "Area 10^6 and 10^3 litres.",
+        "Was ~~$99~~ then ~~$89~~ now $79.",
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["pptx", "ppt", "odp"])
+async def test_a_slide_reads_as_it_looks(extract, suffix):
+    document = await extract(made(f"looks.{suffix}"))
+    assert document.text.replace("~~", "").partition("\n\n## Slide 4")[0].split("\n\n") == [
+        "## Slide 1: Dues",
+        "The fee is refundable.",
+        "Seen on a filled box",
+        "It holds 10^6 litres of H_2O.",
+        "Was $99 now $79.",
+        "Seen over a shape",
+        "## Slide 3: Night",
+        "Seen on a dark slide",
+        "It is dark.",
+        "> Speak slowly.",
+    ]
+    assert document.notes[0] == "hidden slides are left out"
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+async def test_a_cell_reads_as_it_looks(extract, suffix):
+    assert (await extract(made(f"looks.{suffix}"))).text.split("\n")[2:] == [
+        "| Port | Fee | Remark |",
+        "| --- | --- | --- |",
+        "| East | 14 |  |",
+        "| West | 9 |  |",
+        "| North | 7 |  |",
+        "| South |  | 10^6 l of H_2O |",
+        "| Old | ~~99~~ | Was ~~$99~~ now $79 |",
+        "| Pier | 3 | is due, 5 µg |",
+        "| Dock | 5 |  |",
+        "| Quay | 1 | ✓ |",
+    ]
+
+
+async def test_white_names_stay_where_a_table_style_colours_their_row(extract):
+    def change(sheet):
+        sheet["A1"].font = Font(color="FFFFFF")
+        sheet.add_table(Table(displayName="Fees", ref="A1:B2"))
+
+    assert "| Port | Fee |" in (await extract(xlsx([["Port", "Fee"], ["East", 1]], change))).text
 
 
 async def test_a_style_can_hide_a_run(extract):
@@ -66,7 +127,7 @@ async def test_slides_keep_raised_text_and_drop_what_is_hidden(extract):
 
 
 async def test_binary_slides_are_numbered(extract):
-    text = (await extract(gzip.decompress((MADE / "talk.ppt.gz").read_bytes()))).text
+    text = (await extract(made("talk.ppt"))).text
     assert [line for line in text.split("\n\n") if "Slide" in line][-1] == "## Slide 3"
 
 

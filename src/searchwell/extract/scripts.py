@@ -42,7 +42,12 @@ def patched(markdown: str, patches: Sequence[Patch]) -> str:
     has_latex = "^{" in markdown or "_{" in markdown
     for patch in patches[:_MAX_PATCHES]:
         before, text, after = (_LOOSE.sub("", part) for part in patch[:3])
-        if not before or patch.written == patch.text:
+        if patch.written == patch.text:
+            continue
+        if not before:  # it opens its paragraph
+            if text and solid.count(text + after) == 1:
+                at = solid.find(text + after)
+                edits[places[at]] = places[at + len(text) - 1] + 1, patch.written.strip()
             continue
         for shown, following in ((text, after), (text, after[:1]), (text, ""), ("", after)):
             needle = before + shown + following

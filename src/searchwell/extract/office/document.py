@@ -13,7 +13,18 @@ import anydoc
 from searchwell.document import Document
 from searchwell.errors import Unreadable
 from searchwell.extract import markdown
-from searchwell.extract.office import binary, blocks, doc, opendocument, rtf, slides, word, workbook
+from searchwell.extract.office import (
+    binary,
+    blocks,
+    doc,
+    opendocument,
+    ppt,
+    rtf,
+    slides,
+    word,
+    workbook,
+    xls,
+)
 from searchwell.extract.office.characters import written_out
 from searchwell.extract.office.package import Package, Prepared
 from searchwell.extract.plain import from_markdown
@@ -39,7 +50,8 @@ def office_document(payload: Payload, name: Any, cap: int) -> Document:
             quote=error.limit,
         ) from error
     if name in ("pptx", "ppt", "odp"):
-        title, text = "", "\n\n".join(slides.sections(content.blocks, prepared.slides))
+        sections = slides.sections(content.blocks, prepared.slides)
+        title, text = "", patched("\n\n".join(sections), prepared.patches)
     else:
         title, text = "", patched(blocks.blocks(content.blocks), prepared.patches)
         if "\n# " not in text:  # one of several is a chapter, not the title
@@ -51,7 +63,7 @@ def _prepared(body: bytes, name: str) -> Prepared:
     if name == "rtf":
         return rtf.prepare(body)
     if name in ("doc", "ppt"):
-        return (doc.prepare if name == "doc" else binary.prepare_slides)(binary.Container(body))
+        return (doc.prepare if name == "doc" else ppt.prepare)(binary.Container(body))
     if not body.startswith(b"PK"):
         return Prepared(body)  # it is locked, as anydoc will say
     return {"docx": word, "pptx": slides}.get(name, opendocument).prepare(Package(body))  # type: ignore[no-any-return]
@@ -65,11 +77,11 @@ def _workbook(payload: Payload, name: str, cap: int) -> Document:
         size = sum(size for part, size in package.sizes.items() if part.endswith(".xml"))
         is_open = name == "ods"
         prepared, facts = (
-            (opendocument.prepare(package), {}) if is_open else workbook.prepare_xlsx(package)
+            (opendocument.prepare(package), {}) if is_open else workbook.prepare(package)
         )
     else:
         size = len(payload.body) * 4  # the binary format packs a cell into a quarter of the bytes
-        prepared, facts = workbook.prepare_xls(binary.Container(payload.body))
+        prepared, facts = xls.prepare(binary.Container(payload.body))
     text, numbers = sheets.read(prepared, facts, is_large=size > MAX_FORMATTED_BYTES, cap=cap)
     document, left = _document(payload, prepared, "", [text], cap), iter(numbers)
     numbered = (

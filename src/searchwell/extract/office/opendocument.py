@@ -1,31 +1,27 @@
 """Mends an ODT, ODS or ODP file: hidden text goes, and comments leave the sentence."""
 
-import re
 from xml.etree.ElementTree import Element
 
-from searchwell.extract.office.characters import LOWERED, RAISED, in_font
+from searchwell.extract.office.looks import Look
+from searchwell.extract.office.open_styles import Styles
 from searchwell.extract.office.package import Package, Prepared, attributes, name_of
 from searchwell.extract.office.slides import HIDDEN_SLIDES
 from searchwell.text import one_line
 
 HIDDEN_CELLS = "hidden sheets, rows and columns are left out"
 _NOTES = {"page": HIDDEN_SLIDES, "table": HIDDEN_CELLS, "table-row": HIDDEN_CELLS}
-_POSITION = re.compile(r"(super|0*[1-9])|(sub|-0*[1-9])")
-
-Styles = dict[str, dict[str, str]]
+_HOLD_TEXT = ("p", "h", "span", "a")
 
 
 def prepare(package: Package) -> Prepared:
     tree, shared = package.tree("content.xml"), package.tree("styles.xml")
-    styles, comments, notes = _styles(shared, tree), list[str](), dict[str, None]()
-    grounds = {each.get("background-color", "transparent") for each in styles.values()}
-    is_on_paper = grounds <= {"transparent", "#ffffff"} and tree.find(".//{*}frame") is None
-    is_on_paper &= tree.find("{*}body/{*}text") is not None
-    for element in list(tree.iter()):
-        name, own = name_of(element), attributes(element)
-        set_to = styles.get(own.get("style-name", ""), {}) | own
-        is_white = name in ("span", "p") and set_to.get("color", "").lower() == "#ffffff"
-        if _is_hidden(name, set_to) or (is_white and is_on_paper):
+    styles, comments, notes = Styles(shared, tree), list[str](), dict[str, None]()
+    waiting = [(tree, Look(ground=styles.paper))]
+    while waiting:
+        element, look = waiting.pop()
+        name, set_to = name_of(element), styles.of(element)
+        look = styles.look(element, set_to, look)
+        if _is_hidden(name, set_to) or (name == "page-number" and element.text == "<number>"):
             notes |= dict.fromkeys(filter(None, [_NOTES.get(name)]))
             _empty(element)
         elif name == "annotation":
@@ -34,14 +30,17 @@ def prepare(package: Package) -> Prepared:
             comments.append(f"Comment ({author}): {said}" if author else f"Comment: {said}")
             _empty(element)
         elif name == "ruby-text":
-            _surround(element, "()")
+            element.text = f"({''.join(element.itertext())})"
+            element[:] = []
         elif name == "table":
             notes |= dict.fromkeys([HIDDEN_CELLS] * _empty_hidden_columns(element))
-        elif name == "span":
-            font = set_to.get("font-name", "")
-            element.text = in_font(element.text or "", font.rstrip("0123456789"))
-            if position := _POSITION.match(set_to.get("text-position", "")):
-                _surround(element, RAISED if position[1] else LOWERED)
+        elif name == "table-cell":
+            _mend_cell(element, look)
+        elif name in _HOLD_TEXT:
+            element.text = look.shown(element.text or "")
+            for child in element:
+                child.tail = look.shown(child.tail or "")
+        waiting += ((child, look) for child in reversed(element))
     if len(tree):
         package.write("content.xml", tree)
     prepared = package.prepared()
@@ -53,15 +52,11 @@ def prepare(package: Package) -> Prepared:
     return prepared
 
 
-def _styles(*trees: Element) -> Styles:
-    found: Styles = {}
-    for style in (each for tree in trees for each in tree.iterfind(".//{*}style")):
-        own = attributes(style)
-        set_to = dict(found.get(own.get("parent-style-name", ""), {}))
-        for properties in style:
-            set_to |= attributes(properties)
-        found[own.get("name", "")] = set_to
-    return found
+def _mend_cell(cell: Element, look: Look) -> None:
+    """A cell's value stands in for its text when that is empty, as a format can make it."""
+    is_blank = len(cell) and not any(map(str.strip, cell.itertext()))
+    if is_blank or look.is_unseen:
+        cell.attrib = {key: value for key, value in cell.items() if "value" not in key}
 
 
 def _is_hidden(name: str, set_to: dict[str, str]) -> bool:
@@ -95,11 +90,3 @@ def _empty_hidden_columns(table: Element) -> bool:
 
 def _repeats(element: Element) -> int:
     return int(attributes(element).get("number-columns-repeated", 1))
-
-
-def _surround(element: Element, signs: str) -> None:
-    element.text = signs[0] + (element.text or "")
-    if len(element):
-        element[-1].tail = (element[-1].tail or "") + signs[1]
-    else:
-        element.text += signs[1]

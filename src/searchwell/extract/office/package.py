@@ -45,6 +45,7 @@ class Package:
                 "Use a smaller source."
             )
         self._changed: dict[str, bytes] = {}
+        self._shared: dict[str, Element] = {}
 
     def read(self, part: str) -> bytes:
         return self._changed.get(part) or (self._archive.read(part) if part in self.sizes else b"")
@@ -76,6 +77,13 @@ class Package:
                 is_part = each.get("TargetMode") != "External"
                 found[each.get("Id", "")] = beside(part, target) if is_part else target
         return found
+
+    def related(self, part: str, kind: str) -> Element:
+        """A part that many others share, such as a theme. It is not for changing."""
+        target = next(iter(self.relations(part, kind).values()), "")
+        if target not in self._shared:
+            self._shared[target] = self.tree(target)
+        return self._shared[target]
 
     def main_part(self, usual: str) -> str:
         return next(iter(self.relations("", "officeDocument").values()), usual)

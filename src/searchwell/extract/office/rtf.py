@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from searchwell.extract.office.characters import in_font, shifted
+from searchwell.extract.office.looks import WHITE, Look, from_bytes
 from searchwell.extract.office.package import Prepared
 
 _TOKEN = re.compile(
@@ -12,20 +13,50 @@ _TOKEN = re.compile(
     r"|\\'(?P<byte>[0-9a-fA-F]{2})|(?P<text>[^\\{}\r\n]+|\\[\\{}~_])|(?s:\\?.)"
 )
 _FONT = re.compile(r"\\f(\d{1,9})\\[^;]{0,200}?[ }](Symbol|Wingdings(?: 2)?)[;{]")
+_COLOUR_TABLE = re.compile(r"\\colortbl([^}]*)")
+_CHANNEL = re.compile(r"\\(?:red|green|blue)(\d{1,3})")
+_BACKDROP = re.compile(r"\\(?:shp|do|background)\b")
+_MARGIN = re.compile(r"\\(?:head|foot)er[lrf]?\b")
 _RISES = {"super": 1, "sub": -1, "nosupersub": 0}
 _NOT_TEXT = ("fonttbl", "stylesheet", "colortbl", "listtable", "pict", "objdata", "fldinst", "info")
+_OF_RUN, _OF_PARAGRAPH = ("highlight", "chcbpat", "cb", "chshdng"), ("cbpat", "shading", "intbl")
+_OF_TEXT = ("v", "deleted", "cf", "fs", "f", "up", "dn")
 
 
 class _State(NamedTuple):
-    hidden: frozenset[str] = frozenset()  # the control words that hide it
+    words: dict[str, int]  # the control words in force, with their values
     rise: int = 0
-    font: str = ""
     is_text: bool = True
+
+
+class _Tables:
+    """What the file's control words refer to by number."""
+
+    def __init__(self, source: str) -> None:
+        self._fonts = {int(number): name for number, name in _FONT.findall(source)}
+        listed = found[1].split(";") if (found := _COLOUR_TABLE.search(source)) else []
+        channels = (bytes(int(n) & 255 for n in _CHANNEL.findall(each)) for each in listed)
+        self._colours = {n: from_bytes(each) for n, each in enumerate(channels) if each}
+        self._paper = None if _BACKDROP.search(source) else WHITE
+
+    def look(self, state: _State) -> Look:
+        words = state.words
+        shading = next(filter(words.get, (*_OF_RUN, *_OF_PARAGRAPH)), None)
+        ground = self._colours.get(words[shading]) if shading else self._paper
+        return Look(
+            hidden=bool(words.get("v") or words.get("deleted")),
+            colour=self._colours.get(words.get("cf", -1)),
+            ground=None if shading in ("chshdng", "shading", "intbl") else ground,
+            size=words.get("fs", 24) / 2,
+            rise=state.rise,
+            offset=(words.get("up", 0) - words.get("dn", 0)) / 2,
+            font=self._fonts.get(words.get("f", -1), ""),
+        )
 
 
 def prepare(body: bytes) -> Prepared:
     source = body.decode("latin-1")
-    fonts, states, parts = dict(_FONT.findall(source)), [_State()], list[str]()
+    tables, states, parts = _Tables(source), [_State({})], list[str]()
     for token in _TOKEN.finditer(source):
         state, written = states[-1], token[0]
         if written == "{":
@@ -33,35 +64,36 @@ def prepare(body: bytes) -> Prepared:
         elif written == "}":
             del states[max(1, len(states) - 1) :]
         elif token["word"]:
-            states[-1] = _after(state, token["word"], token["value"], fonts)
+            states[-1] = _after(state, token["word"], token["value"])
         elif token.lastgroup and state.is_text:
-            written = "{}" if state.hidden else _marked(token, state)
+            written = _marked(token, tables.look(state))
         parts.append(written)
-    notes = ["page headers and footers are not read"]
+    notes = ["page headers and footers are not read"] if _MARGIN.search(source) else []
     return Prepared("".join(parts).encode("latin-1"), notes=notes)
 
 
-def _after(state: _State, word: str, value: str | None, fonts: dict[str, str]) -> _State:
-    if word in ("v", "deleted"):
-        hidden = state.hidden - {word} if value == "0" else state.hidden | {word}
-        return state._replace(hidden=hidden)
+def _after(state: _State, word: str, value: str | None) -> _State:
+    if word in _OF_TEXT or word in _OF_RUN or word in _OF_PARAGRAPH:
+        default = 6 if word in ("up", "dn") else 1
+        return state._replace(words=state.words | {word: int(value or default)})
     if word in _RISES:
         return state._replace(rise=_RISES[word])
-    if word == "f":
-        return state._replace(font=fonts.get(value or "", ""))
-    if word == "plain":
-        return _State(is_text=state.is_text)
+    if word in ("plain", "pard"):  # which reset the run's words and the paragraph's
+        kept = {k: v for k, v in state.words.items() if (k in _OF_PARAGRAPH) == (word == "plain")}
+        return state._replace(words=kept, rise=state.rise * (word == "pard"))
     return state._replace(is_text=False) if word in _NOT_TEXT else state
 
 
-def _marked(token: re.Match[str], state: _State) -> str:
+def _marked(token: re.Match[str], look: Look) -> str:
     written = token[0]
-    if state.font and not written.startswith("\\\\"):
+    if look.is_unseen:
+        return f"{{{look.shown(written)}}}"
+    if look.font and not written.startswith("\\\\"):
         code = int(token["code"]) & 0xFFFF if token["code"] else int(token["byte"] or "0", 16)
-        written = _escaped(in_font(token["text"] or chr(code), state.font))
-    if not state.rise:
+        written = _escaped(in_font(token["text"] or chr(code), look.font))
+    if not (rise := look.rise_of(token["text"] or "")):
         return written
-    opening, closing = shifted(" ", state.rise).split(" ")
+    opening, closing = shifted(" ", rise).split(" ")
     return _escaped(opening) + written + _escaped(closing)
 
 

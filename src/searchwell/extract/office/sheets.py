@@ -10,10 +10,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from searchwell.extract import writing
 from searchwell.extract.office import blocks, tables
+from searchwell.extract.office.facts import Facts
 from searchwell.extract.office.opendocument import HIDDEN_CELLS
 from searchwell.extract.office.package import Prepared
 from searchwell.extract.office.tables import Row
-from searchwell.extract.office.workbook import Facts
 from searchwell.text import one_line
 
 _IS_LARGE = "this workbook is too large for number formats: 12.5% reads 0.125, and 00501 reads 501"
@@ -36,7 +36,7 @@ def read(
         known = facts.get(name, Facts())
         values = _values(book, name, known) if book else iter(())
         if is_large:
-            rows = _unformatted(values, cap - sum(map(len, parts)))
+            rows = _unformatted(values, known, cap - sum(map(len, parts)))
         else:
             first = next(
                 (row for row in values if any(str(v).strip() for v in row[1].values())), None
@@ -73,7 +73,11 @@ def _values(
     for number, row in enumerate(sheet.iter_rows() if sheet.start else (), 1):
         if number not in known.hidden_rows:
             cells = enumerate(row, (sheet.start or (0, 0))[1] + 1)
-            yield number, {n: value for n, value in cells if n not in known.hidden_columns}
+            shown = {n: value for n, value in cells if n not in known.hidden_columns}
+            for n in shown if known.looks else ():
+                if (look := known.looks.get((number, n))) and look.hidden:
+                    shown[n] = ""  # as it is for anydoc
+            yield number, shown
 
 
 def _numbered(
@@ -87,11 +91,15 @@ def _numbered(
     theirs = first[0], next(x for x, value in first[1].items() if str(value).strip())
     numbers = _counted(theirs[0], ours[0], known.hidden_rows)
     columns = list(islice(_counted(theirs[1], ours[1], known.hidden_columns), len(grid[0])))
-    rows = []
+    rows: list[Row] = []
     for number, cells, slots in zip(numbers, grid, table.grid, strict=False):
-        for x, column in enumerate(columns) if known.links else ():
+        for x, column in enumerate(columns) if known.links or known.looks or known.texts else ():
+            cells[x] = known.shown((number, column), cells[x])
             if cells[x] and (target := known.links.get((number, column))):
                 cells[x] = writing.link(cells[x], target)
+        for x, slot in enumerate(slots) if known.looks or known.texts else ():
+            if cells[x] and slot.origin_row is not None and slot.origin_col is not None:
+                cells[x] = grid[slot.origin_row][slot.origin_col]  # merged, and so shown alike
         rows.append(Row(number, cells, any(s.cell and s.cell.col_span > 1 for s in slots)))
     return rows
 
@@ -103,12 +111,14 @@ def _counted(number: int, index: int, hidden: set[int]) -> Iterator[int]:
     return (max(each, 0) for each in count(first) if each not in hidden)
 
 
-def _unformatted(values: Iterator[tuple[int, dict[int, Any]]], room: int) -> list[Row]:
+def _unformatted(
+    values: Iterator[tuple[int, dict[int, Any]]], known: Facts, room: int
+) -> list[Row]:
     rows = []
     for number, cells in values:
         if room < 0:
             break
-        rows.append(Row(number, [_plain(value) for value in cells.values()]))
+        rows.append(Row(number, [known.shown((number, x), _plain(v)) for x, v in cells.items()]))
         room -= sum(len(cell) + 3 for cell in rows[-1].cells if cell)
     return rows
 

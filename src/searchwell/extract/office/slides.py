@@ -7,8 +7,10 @@ from xml.etree.ElementTree import Element
 import anydoc
 
 from searchwell.extract.office import blocks
-from searchwell.extract.office.characters import in_font, shifted
-from searchwell.extract.office.package import Package, Prepared, attributes, lines
+from searchwell.extract.office.characters import in_font
+from searchwell.extract.office.drawingml import Scene
+from searchwell.extract.office.looks import Look, number
+from searchwell.extract.office.package import Package, Prepared, attributes, lines, name_of
 
 HIDDEN_SLIDES = "hidden slides are left out"
 _NOT_A_LETTER = re.compile(r"\]\([^)]*\)|<br>|[\W_]+")
@@ -21,12 +23,17 @@ def prepare(package: Package) -> Prepared:
     listed = package.tree(main).iterfind("{*}sldIdLst/*")
     order = [parts.get(value, "") for each in listed for key, value in each.items() if "}" in key]
     texts, comments, notes = list[str](), list[str](), list[str]()
-    for number, part in enumerate(order, 1):
+    stated = attributes(package.tree(main).find("{*}sldSz"))
+    size = number(stated.get("cx")), number(stated.get("cy"))
+    for count, part in enumerate(order, 1):
         is_hidden = package.tree(part).get("show") in ("0", "false")
         texts.append("")
         for each in (part, *package.relations(part, "notesSlide").values()):
             tree = package.tree(each)
-            if _mend(tree, is_hidden):
+            scene = Scene(package, each, tree)
+            # A shape may fly in from outside the slide.
+            is_still = each == part and tree.find(".//{*}animMotion") is None
+            if _mend(tree, is_hidden, scene, size if is_still else (0, 0)):
                 package.write(each, tree)
             alternatives = (shape.get("descr", "") for shape in tree.iterfind(".//{*}cNvPr"))
             texts[-1] += "".join([*lines(tree), *alternatives])
@@ -38,37 +45,51 @@ def prepare(package: Package) -> Prepared:
         for each in package.relations(part, "comments").values():
             for comment in package.tree(each):
                 said = comment.findtext("{*}text") or " ".join(lines(comment))
-                comments.append(f"Slide {number}: {said}")
+                comments.append(f"Slide {count}: {said}")
     prepared = package.prepared()
     prepared.slides, prepared.comments, prepared.notes = texts, comments, notes
     return prepared
 
 
-def _mend(tree: Element, is_hidden: bool) -> bool:
+def _mend(tree: Element, is_hidden: bool, scene: Scene, size: tuple[float, float]) -> bool:
     """Whether anything changed."""
     changed = False
     for group in [*tree.iterfind(".//{*}spTree"), *tree.iterfind(".//{*}grpSp")]:
         for shape in list(group):
-            if is_hidden or attributes(shape.find("*/{*}cNvPr")).get("hidden") in ("1", "true"):
+            is_outside = name_of(group) == "spTree" and scene.shape(shape).is_outside(*size)
+            if (
+                is_hidden
+                or is_outside
+                or attributes(shape.find("*/{*}cNvPr")).get("hidden") in ("1", "true")
+            ):
                 group.remove(shape)
                 changed = True
-    for run in tree.iterfind(".//{*}r[{*}rPr]"):
-        if (text := run.find("{*}t")) is not None and text.text:
-            was, text.text = text.text, _shown(run, text.text)
-            changed |= was != text.text
+    for shape in tree.iterfind("{*}cSld/{*}spTree/*"):
+        ground = scene.ground(shape) if shape.find(".//{*}rPr/{*}solidFill") is not None else None
+        for run in shape.iterfind(".//{*}r[{*}rPr]"):
+            if (text := run.find("{*}t")) is not None and text.text:
+                was, text.text = text.text, _shown(run, text.text, scene, ground)
+                changed |= was != text.text
     return changed
 
 
-def _shown(run: Element, text: str) -> str:
-    if run.find("{*}rPr/{*}noFill") is not None and run.find("{*}rPr/{*}ln/*") is None:
-        return ""
-    font, symbols = (
-        attributes(run.find(f"{{*}}rPr/{{*}}{kind}")).get("typeface", "")
-        for kind in ("latin", "sym")
+def _shown(run: Element, text: str, scene: Scene, ground: int | None) -> str:
+    own, parts = attributes(run.find("{*}rPr")), {name_of(e): e for e in run.iterfind("{*}rPr/*")}
+    is_outlined = run.find("{*}rPr/{*}ln/{*}solidFill") is not None
+    stands_out = (
+        is_outlined or len(parts.get("effectLst", ())) or parts.keys() & {"highlight", "hlinkClick"}
     )
-    text = _SYMBOLS.sub(lambda found: in_font(found[0], symbols), in_font(text, font))
-    rise = attributes(run.find("{*}rPr")).get("baseline", "0")
-    return shifted(text, float(rise.rstrip("%")))
+    opacity = attributes(run.find("{*}rPr/{*}solidFill/*/{*}alpha")).get("val")
+    look = Look(
+        hidden=("noFill" in parts or opacity in ("0", "0%")) and not is_outlined,
+        colour=None if stands_out else scene.colour(parts.get("solidFill")),
+        ground=ground,
+        size=number(own.get("sz")) / 100,
+        rise=number(own.get("baseline")),
+        font=attributes(parts.get("latin")).get("typeface", ""),
+    )
+    symbols = attributes(parts.get("sym")).get("typeface", "")
+    return look.shown(_SYMBOLS.sub(lambda found: in_font(found[0], symbols), text))
 
 
 def sections(content: list[anydoc.Block], slides: list[str]) -> Iterator[str]:

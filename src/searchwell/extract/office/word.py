@@ -1,17 +1,18 @@
 """Mends a DOCX file: hidden runs go, and characters that are markup become text."""
 
+import re
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from searchwell.extract.office import numbering
-from searchwell.extract.office.characters import in_font, shifted
+from searchwell.extract.office.characters import in_font
+from searchwell.extract.office.looks import RISES, WHITE, Look, from_hex, number
 from searchwell.extract.office.package import Package, Prepared, attributes, lines, name_of
 
 Format = dict[str, dict[str, str]]  # each property's attributes
 
 _OFF = ("0", "false", "off")
-_NO_COLOUR = ("", "auto", "none", "ffffff")
-_RISES = {"superscript": 1, "subscript": -1}
+_BACKDROP = re.compile(rb'<(?:\w+:)?background (?![^>]*"FFFFFF")|behindDoc="(?:1|true)"|z-index:-')
 
 
 def prepare(package: Package) -> Prepared:
@@ -19,9 +20,11 @@ def prepare(package: Package) -> Prepared:
     styles = _Styles(package.tree(next(iter(package.relations(main, "styles").values()), "")))
     comments, margins = list[str](), list[str]()
     others = package.relations(main, "footnotes", "endnotes", "comments", "header", "footer")
-    for part in (main, *sorted(others.values(), key=lambda part: "footer" in part)):
+    parts = main, *sorted(others.values(), key=lambda part: "footer" in part)
+    paper = None if any(_BACKDROP.search(package.read(part)) for part in parts) else WHITE
+    for part in parts:
         tree = package.tree(part)
-        if _mend(tree, styles):
+        if _mend(tree, styles, paper):
             package.write(part, tree)
         if name_of(tree) in ("hdr", "ftr"):
             margins += lines(tree)
@@ -46,7 +49,9 @@ class _Styles(dict[str, Format]):
         self[name] = {}  # a style may be based on itself
         if (style := self._known.get(name)) is not None:
             parent = attributes(style.find("{*}basedOn")).get("val", "")
-            shading = _format(style.iterfind(".//{*}shd"))
+            shading = _format(style.iterfind("*/{*}shd"))
+            if style.find("{*}tblStylePr//{*}shd") is not None:  # it varies from cell to cell
+                shading = {"shd": {"val": "banded"}}
             self[name] = self[parent] | shading | _format(style.iterfind("{*}rPr/*"))
         return self[name]
 
@@ -55,43 +60,56 @@ def _format(properties: Iterable[Element] | None) -> Format:
     return {} if properties is None else {name_of(each): attributes(each) for each in properties}
 
 
-def _mend(tree: Element, styles: _Styles) -> bool:
+def _mend(tree: Element, styles: _Styles, paper: int | None) -> bool:
     """Whether anything changed."""
-    has_backdrop = tree.find("{*}background") is not None or any(
-        each.get("behindDoc") == "1" for each in tree.iter()
-    )
-    changed, waiting = False, [(tree, Format(), has_backdrop)]
+    changed, waiting = False, [(tree, Format(), paper)]
     while waiting:
-        element, inherited, on_colour = waiting.pop()
+        element, inherited, ground = waiting.pop()
         name = name_of(element)
         if name in ("p", "r", "tc", "tbl"):
             own = _format(element.find(f"{element.tag}Pr"))
             own = styles[own.get(f"{name}Style", {}).get("val", "")] | own
-            on_colour = on_colour or _is_coloured(own)
+            ground = _ground(own, ground)
             inherited = own if name == "p" else inherited
             if name == "r":
-                changed |= _mend_run(element, inherited | own, on_colour)
-        on_colour = on_colour or name == "txbxContent"
+                changed |= _mend_run(element, _look(inherited | own, ground))
+        ground = None if name == "txbxContent" else ground
         waiting += (
-            (child, inherited, on_colour)
+            (child, inherited, ground)
             for child in element
             if len(child) and not child.tag.endswith("Pr")
         )
     return changed
 
 
-def _is_coloured(set_to: Format) -> bool:
-    colours = set_to.get("shd", {}).get("fill", ""), set_to.get("highlight", {}).get("val", "")
-    return any(colour.lower() not in _NO_COLOUR for colour in colours)
+def _ground(set_to: Format, behind: int | None) -> int | None:
+    shading, highlight = set_to.get("shd", {}), set_to.get("highlight", {}).get("val", "none")
+    if highlight != "none":
+        return {"white": WHITE, "black": 0}.get(highlight)
+    if shading.get("val", "clear") not in ("clear", "nil"):  # a pattern
+        return None
+    return behind if (fill := from_hex(shading.get("fill"))) is None else fill
 
 
-def _mend_run(run: Element, set_to: Format, on_colour: bool) -> bool:
+def _look(set_to: Format, ground: int | None) -> Look:
     value = {name: found.get("val", "") for name, found in set_to.items()}
-    is_white = value.get("color", "").lower() == "ffffff" and not on_colour
-    if is_white or value.get("vanish", "0") not in _OFF or value.get("sz") in ("1", "2"):
+    has_effect = value.keys() & {"textOutline", "textFill", "outline", "shadow", "emboss"}
+    return Look(
+        hidden=value.get("vanish", "0") not in _OFF,
+        colour=None if has_effect else from_hex(value.get("color")),
+        ground=ground,
+        size=number(value.get("sz"), 24) / 2,
+        rise=RISES.get(value.get("vertAlign", ""), 0),
+        offset=number(value.get("position")) / 2,
+        font=set_to.get("rFonts", {}).get("ascii", ""),
+    )
+
+
+def _mend_run(run: Element, look: Look) -> bool:
+    if look.hidden:
         run[:] = run.findall("{*}fldChar")  # which come in pairs
         return True
-    changed, font = False, set_to.get("rFonts", {}).get("ascii", "")
+    changed = False
     if (box := run.find("{*}fldChar/{*}ffData/{*}checkBox")) is not None:
         states = _format(box)
         is_ticked = (
@@ -100,8 +118,8 @@ def _mend_run(run: Element, set_to: Format, on_colour: bool) -> bool:
         run.insert(0, Element(f"{run.tag[:-1]}t"))
         run[0].text, changed = "☒" if is_ticked else "☐", True
     for child in run:
-        if (text := _text(child, font)) is not None:
-            text = shifted(text, _RISES.get(value.get("vertAlign", ""), 0))
+        if (text := _text(child)) is not None:
+            text = (look if name_of(child) == "t" else look._replace(font="")).shown(text)
             if text != (child.text or ""):
                 child.clear()
                 child.tag, child.text, changed = f"{run.tag[:-1]}t", text, True
@@ -109,10 +127,10 @@ def _mend_run(run: Element, set_to: Format, on_colour: bool) -> bool:
     return changed
 
 
-def _text(child: Element, font: str) -> str | None:
+def _text(child: Element) -> str | None:
     match name_of(child):
         case "t":
-            return in_font(child.text or "", font)
+            return child.text or ""
         case "noBreakHyphen":
             return "-"
         case "sym":

@@ -1,16 +1,16 @@
-"""What a workbook says about its sheets besides their cells: what is hidden, linked or remarked."""
+"""What an XLSX file says about its sheets besides their values: looks, links and comments."""
 
 import html
 import re
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from xml.etree.ElementTree import Element
+from contextlib import suppress
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from searchwell.extract import writing
-from searchwell.extract.office.binary import Container
-from searchwell.extract.office.characters import shifted
-from searchwell.extract.office.package import Package, Prepared, attributes, lines
+from searchwell.extract.office.drawingml import theme_of
+from searchwell.extract.office.facts import MARGIN_CODE, Facts, Run, columns, formatted
+from searchwell.extract.office.looks import RISES, WHITE, Look, from_hex, number
+from searchwell.extract.office.package import Package, Prepared, attributes, lines, name_of
 
 _HIDDEN = re.compile(rb'<(?:\w+:)?(row|col) ([^<>]*\bhidden="(?:1|true)"[^<>]*)>')
 _LINK = re.compile(rb"<(?:\w+:)?hyperlink ([^<>]*)>")
@@ -18,43 +18,36 @@ _LINK_FORMULA = re.compile(
     rb'<c ([^<>]*)><f[^<>]*>HYPERLINK\((?:"|&quot;)(https?:.*?)(?:"|&quot;)[,)]'
 )
 _MARGIN = re.compile(rb"<(?:odd|even|first)(?:Header|Footer)[^<>]*>([^<]*)")
-_MARGIN_CODE = re.compile(r'&(?:"[^"]*"|\d+|K\w{6}|\[\w+\]|[A-Z])')
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 _CELL = re.compile(r"([A-Z]{1,3})(\d+)")
-_ADDRESS = re.compile(rb"h\0t\0t\0p\0(?:[^\0].|\0[^\0])*", re.DOTALL)
+_WITH_VALUE = re.compile(
+    rb"<(?:\w+:)?c ([^<>]*+)(?<!/)>\s*+<(?:\w+:)?"
+    rb"(?:v>(\d*)|f|is>((?:[^<]++|<(?!/?(?:\w+:)?is>))*+))"
+)
+_PREFIX = re.compile(rb"(?<=<)\w+:|(?<=</)\w+:")
+_OVERLAY = re.compile(rb"<(?:\w+:)?(?:conditionalFormatting|tablePart|picture) ")
+_THEME = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)))
 # Libraries that write workbooks do not calculate. An empty text is a result, and has a type.
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f\b[^<]*(</f>)?(<v ?/>|<v></v>)?</c>')
-_RISES = {"superscript": 1, "subscript": -1}
-_MAX_COLUMNS = 16384
 
 
-@dataclass(slots=True)
-class Facts:
-    """Of one sheet. Rows and columns count from 1."""
-
-    hidden_rows: set[int] = field(default_factory=set)
-    hidden_columns: set[int] = field(default_factory=set)
-    links: dict[tuple[int, int], str] = field(default_factory=dict)
-    charts: list[str] = field(default_factory=list)
-
-
-def prepare_xlsx(package: Package) -> tuple[Prepared, dict[str, Facts]]:
+def prepare(package: Package) -> tuple[Prepared, dict[str, Facts]]:
     main = package.main_part("xl/workbook.xml")
     parts = package.relations(main, "worksheet", "chartsheet")
     sheets, comments, margins, notes = dict[str, Facts](), list[str](), list[str](), list[str]()
+    styles = _Styles(package, main)
     for sheet in map(attributes, package.tree(main).iterfind("{*}sheets/*")):
         name, part = sheet.get("name", ""), parts.get(sheet.get("id", ""), "")
         if sheet.get("state", "visible") == "visible":
             markup = package.read(part)
             sheets[name] = _facts(package, part, markup)
+            is_varied = bool(_OVERLAY.search(markup) or package.relations(part, "pivotTable"))
+            styles.find_looks(markup, sheets[name], is_varied=is_varied)
             comments += (f"{name}: {said}" for said in _comments(package, part))
             for margin in _MARGIN.findall(markup):
-                margins.append(_MARGIN_CODE.sub(" ", html.unescape(margin.decode())))
+                margins.append(MARGIN_CODE.sub(" ", html.unescape(margin.decode())))
             if _UNCALCULATED.search(markup):
                 notes = ["formulas that were saved without a result are blank"]
-    for part in (*parts.values(), *package.relations(main, "sharedStrings").values()):
-        if b"vertAlign" in package.read(part):
-            package.write(part, _with_shifts(package.tree(part)))
     prepared = package.prepared()
     prepared.comments, prepared.margins, prepared.notes = comments, margins, notes
     return prepared, sheets
@@ -68,7 +61,7 @@ def _facts(package: Package, part: str, markup: bytes) -> Facts:
         if kind == b"row":
             facts.hidden_rows.add(int(found.get("r", 0)))
         else:
-            facts.hidden_columns.update(_columns(int(found["min"]), int(found["max"])))
+            facts.hidden_columns.update(columns(int(found["min"]), int(found["max"])))
     for found in map(_attributes, _LINK.findall(markup) if targets else ()):
         if target := targets.get(found.get("id", "")):
             fragment = f"#{found['location']}" if found.get("location") else ""
@@ -83,10 +76,6 @@ def _facts(package: Package, part: str, markup: bytes) -> Facts:
 
 def _attributes(written: bytes) -> dict[str, str]:
     return dict(_ATTRIBUTE.findall(written.decode(errors="replace")))
-
-
-def _columns(first: int, last: int) -> range:
-    return range(first, min(last, _MAX_COLUMNS) + 1)
 
 
 def _place(cell: str) -> tuple[int, int]:
@@ -118,54 +107,74 @@ def _chart(tree: Element) -> str:
     return f"{title}\n\n{writing.table(rows)}" if rows else title
 
 
-def _with_shifts(tree: Element) -> Element:
-    for run in tree.iterfind(".//{*}r"):
-        rise = _RISES.get(attributes(run.find("{*}rPr/{*}vertAlign")).get("val", ""), 0)
-        for text in run.iterfind("{*}t"):
-            text.text = shifted(text.text or "", rise)
-    return tree
+class _Styles:
+    def __init__(self, package: Package, main: str) -> None:
+        tree, theme = package.related(main, "styles"), theme_of(package, main)
+        self._theme = (
+            {str(n): theme.get(name) for n, name in enumerate(_THEME)} if theme else {"0": WHITE}
+        )
+        self._indexed = (
+            {} if tree.find("{*}colors/{*}indexedColors") is not None else {"1": WHITE, "9": WHITE}
+        )
+        fonts = {str(n): self._font(each) for n, each in enumerate(tree.iterfind("{*}fonts/*"))}
+        fills = {str(n): self._fill(each) for n, each in enumerate(tree.iterfind("{*}fills/*"))}
+        codes = {e.get("numFmtId"): e.get("formatCode", "") for e in tree.iterfind("{*}numFmts/*")}
+        self._cells = {
+            str(n): formatted(
+                fonts.get(each.get("fontId", ""), Look())._replace(
+                    ground=fills.get(each.get("fillId", "0"))
+                ),
+                codes.get(each.get("numFmtId"), ""),
+            )
+            for n, each in enumerate(tree.iterfind("{*}cellXfs/*"))
+        }
+        strings = next(iter(package.relations(main, "sharedStrings").values()), "")
+        listed = package.tree(strings) if b"rPr>" in package.read(strings) else ()
+        self._rich = {str(n): runs for n, each in enumerate(listed) if (runs := self._runs(each))}
 
+    def find_looks(self, markup: bytes, facts: Facts, *, is_varied: bool) -> None:
+        looks = {n: c._replace(ground=None) if is_varied else c for n, c in self._cells.items()}
+        marked = {number for number, look in looks.items() if look.shown("a") != "a"}
+        for cell in (
+            _WITH_VALUE.finditer(markup) if marked or self._rich or b"rPr>" in markup else ()
+        ):
+            own = _attributes(cell[1])
+            runs = self._rich.get(cell[2].decode()) if cell[2] and own.get("t") == "s" else None
+            if cell[3] and b"rPr>" in cell[3]:
+                with suppress(ParseError):
+                    runs = self._runs(fromstring(_PREFIX.sub(b"", b"<is>%b</is>" % cell[3])))
+            if (style := own.get("s", "0")) in marked:
+                facts.looks[_place(own.get("r", ""))] = looks[style]
+            if runs:
+                facts.note_runs(_place(own.get("r", "")), runs, looks.get(style, Look()))
 
-def prepare_xls(container: Container) -> tuple[Prepared, dict[str, Facts]]:
-    """The record types are those of [MS-XLS]."""
-    stream, prepared = container.read("Workbook"), container.prepared()
-    listed = [data for kind, data in _records(stream, 0) if kind == 0x85 and not data[4]]
-    sheets = {}
-    for entry in listed:
-        facts = sheets[name := _string(entry[7:])] = Facts()
-        said, shape, before = dict[bytes, str](), b"", 0
-        for kind, data in _records(stream, int.from_bytes(entry[:4], "little")):
-            first, second, third = struct.unpack_from("<3H", data.ljust(6))
-            if kind == 0x208 and data[12] & 0x20:
-                facts.hidden_rows.add(first + 1)
-            elif kind == 0x7D and data[8] & 1:
-                facts.hidden_columns.update(_columns(first + 1, second + 1))
-            elif kind == 0x1B8 and (found := _ADDRESS.search(data)):
-                facts.links[first + 1, third + 1] = found[0].decode("utf-16-le", "replace")
-            elif kind == 0x5D:  # a shape, whose text follows in two more records
-                shape = data[6:8]
-            elif (before, kind) == (0x1B6, 0x3C):
-                said[shape] = _string(data)
-            elif kind == 0x1C and data[6:8] in said:
-                column = (chr(64 + second // 26) if second > 25 else "") + chr(65 + second % 26)
-                prepared.comments.append(f"{name}: {column}{first + 1}: {said[data[6:8]]}")
-            elif kind in (0x14, 0x15) and data:
-                prepared.margins.append(_MARGIN_CODE.sub(" ", _string(data[2:])))
-            before = kind
-    return prepared, sheets
+    def _runs(self, text: Element) -> list[Run]:
+        fonts = ((run, run.find("{*}rPr")) for run in text.iterfind("{*}r"))
+        return [
+            (run.findtext("{*}t", ""), None if font is None else self._font(font))
+            for run, font in fonts
+        ]
 
+    def _font(self, font: Element) -> Look:
+        value = {name_of(each): each.get("val", "") for each in font}
+        return Look(
+            colour=self._colour(font.find("{*}color")),
+            size=number(value.get("sz")),
+            rise=RISES.get(value.get("vertAlign", ""), 0),
+            font=value.get("name") or value.get("rFont", ""),
+            struck=value.get("strike", "0") not in ("0", "false"),
+        )
 
-def _records(stream: bytes, at: int) -> Iterator[tuple[int, bytes]]:
-    """From one that begins a sheet to its end, with any charts inside."""
-    depth = 0
-    while at + 4 <= len(stream):
-        kind, size = struct.unpack_from("<HH", stream, at)
-        depth += (kind == 0x809) - (kind == 0x0A)
-        if not depth or kind == 0x2F:  # the rest is encrypted
-            return
-        yield kind, stream[at + 4 : at + 4 + size]
-        at += 4 + size
+    def _fill(self, fill: Element) -> int | None:
+        if (pattern := fill.find("{*}patternFill")) is None:
+            return None
+        solid = self._colour(pattern.find("{*}fgColor"))
+        return {"none": WHITE, "solid": solid}.get(pattern.get("patternType", "none"))
 
-
-def _string(data: bytes) -> str:
-    return data[1:].decode("utf-16-le" if data[0] & 1 else "latin-1", "replace")
+    def _colour(self, element: Element | None) -> int | None:
+        own = attributes(element)
+        if number(own.get("tint")):
+            return None
+        if "theme" in own:
+            return self._theme.get(own["theme"])
+        return self._indexed.get(own["indexed"]) if "indexed" in own else from_hex(own.get("rgb"))

@@ -1,0 +1,158 @@
+"""How each run of a binary Word file looks, from its styles and pages of properties: [MS-DOC]."""
+
+import re
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from searchwell.extract.office.characters import in_font
+from searchwell.extract.office.looks import WHITE, Look, from_bytes
+
+Properties = dict[int, bytes]
+
+_DELETED, _HIDDEN, _STRUCK_TWICE, _STYLE = 0x0800, 0x083C, 0x2A53, 0x4A30
+_RISE, _OFFSET, _SIZE, _SYMBOL, _FONT = 0x2A48, 0x4845, 0x4A43, 0x6A09, 0x4A4F
+_COLOUR, _OLD_COLOUR, _HIGHLIGHT, _IN_TABLE = 0x6870, 0x2A42, 0x2A0C, 0x2416
+_SHADINGS = ((0xCA71, 0x4866), (0xC64D, 0x442D))  # of a run and of a paragraph: new, and old
+_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, 0, 3)  # by a property's top bits; 0 means that it says so
+_FILL = re.compile(rb"\x81\x01(?!\xff\xff\xff)|\x86\xc1")  # a drawing's colour, or its picture
+_MAX_STYLE_DEPTH = 12
+
+
+def part(stream: bytearray, table: bytes, pointer: int) -> bytes:
+    start, size = struct.unpack_from("<II", stream, pointer)
+    return table[start : start + size]
+
+
+class Formats:
+    def __init__(self, stream: bytearray, table: bytes) -> None:
+        self._stream, self._table = stream, table
+        self._fonts = list(_fonts(part(stream, table, 0x112)))
+        self._styles: list[tuple[int, Properties]] = []
+        with suppress(struct.error):
+            self._styles += _styles(part(stream, table, 0xA2))
+        shapes = part(stream, table, 0x1DA) + part(stream, table, 0x1E2)
+        self._paper = None if shapes or _FILL.search(part(stream, table, 0x22A)) else WHITE
+
+    def runs(self) -> Iterator[tuple[int, int, Look, str]]:
+        """Where each starts and ends in the stream, its look, and the symbol that it stands for."""
+        paragraphs = sorted(self._paragraphs(), key=lambda each: each[0]) or [(0, {})]
+        starts = [start for start, _ in paragraphs]
+        for start, end, page, at in self._entries(0xFA, 1):
+            own = _properties(page[at + 1 :][: page[at]]) if at else {}
+            own = self._style(_number(own, _STYLE, -1)) | own
+            first, last = max(bisect_right(starts, start) - 1, 0), bisect_right(starts, end - 1)
+            for n, edges in enumerate(pairwise([start, *starts[first + 1 : last], end]), first):
+                set_to = paragraphs[n][1] | own
+                code = _number(set_to, _SYMBOL)
+                symbol = in_font(chr(code >> 16), self._font(code & 0xFFFF)) if code else ""
+                yield *edges, self._look(set_to), symbol
+
+    def _paragraphs(self) -> Iterator[tuple[int, Properties]]:
+        for start, _, page, at in self._entries(0x102, 13):
+            data = (
+                page[at + 1 :][: 2 * page[at] - 1]
+                if page[at]
+                else page[at + 2 :][: 2 * page[at + 1]]
+            )
+            data = data if at else b""
+            yield start, self._style(int.from_bytes(data[:2], "little")) | _properties(data[2:])
+
+    def _entries(self, pointer: int, width: int) -> Iterator[tuple[int, int, bytes, int]]:
+        """Stretches of the stream, each with a page and where in that its properties are."""
+        index = part(self._stream, self._table, pointer)
+        count = max(len(index) - 4, 0) // 8
+        for (number,) in struct.iter_unpack("<I", index[4 * count + 4 :][: 4 * count]):
+            page = bytes(self._stream[number * 512 : number * 512 + 512])
+            edges = struct.unpack_from(f"<{page[511] + 1}I", page)
+            for (start, end), half in zip(
+                pairwise(edges), page[4 * len(edges) :: width], strict=False
+            ):
+                yield start, end, page, 2 * half
+
+    def _style(self, number: int) -> Properties:
+        found: Properties = {}
+        for _ in range(_MAX_STYLE_DEPTH):
+            if not 0 <= number < len(self._styles):
+                break
+            number, own = self._styles[number]
+            found = own | found
+        return found
+
+    def _font(self, number: int) -> str:
+        return self._fonts[number] if 0 <= number < len(self._fonts) else ""
+
+    def _look(self, set_to: Properties) -> Look:
+        colour = WHITE if _number(set_to, _OLD_COLOUR) == 8 else None
+        return Look(
+            hidden=bool((_number(set_to, _HIDDEN) | _number(set_to, _DELETED)) & 1),
+            colour=_colour(set_to[_COLOUR]) if _COLOUR in set_to else colour,
+            ground=self._ground(set_to),
+            size=_number(set_to, _SIZE, 24) / 2,
+            rise={1: 1, 2: -1}.get(_number(set_to, _RISE), 0),
+            offset=int.from_bytes(set_to.get(_OFFSET, b""), "little", signed=True) / 2,
+            font=self._font(_number(set_to, _FONT, -1)),
+            struck=bool(_number(set_to, _STRUCK_TWICE) & 1),
+        )
+
+    def _ground(self, set_to: Properties) -> int | None:
+        if _number(set_to, _HIGHLIGHT):
+            return None
+        for new, old in _SHADINGS:
+            if shading := set_to.get(new):
+                if shading[9:11] not in (b"\0\0", b"\xff\xff"):  # a pattern
+                    return None
+                if (fill := _colour(shading[5:9])) is not None:
+                    return fill
+            elif _number(set_to, old):
+                return None
+        return None if _number(set_to, _IN_TABLE) else self._paper
+
+
+def _number(set_to: Properties, code: int, default: int = 0) -> int:
+    return int.from_bytes(set_to[code], "little") if code in set_to else default
+
+
+def _colour(data: bytes) -> int | None:
+    return from_bytes(data) if data[3:] == b"\0" else None
+
+
+def _fonts(data: bytes) -> Iterator[str]:
+    at = 4
+    while at < len(data):
+        yield data[at + 40 : at + 1 + data[at]].decode("utf-16-le", "replace").partition("\0")[0]
+        at += 1 + data[at]
+
+
+def _styles(data: bytes) -> Iterator[tuple[int, Properties]]:
+    """Each style's parent, and what it sets."""
+    at, count, fixed = struct.unpack_from("<3H", data)
+    at += 2
+    for _ in range(count):
+        style = _counted(data, at)
+        at += 2 + len(style) + len(style) % 2
+        (kind,) = struct.unpack_from("<2xH", style) if style else (0,)
+        found: Properties = {}
+        if kind & 15 in (1, 2):  # for a paragraph, whose properties come first, or for a run
+            inner = fixed + 4 + 2 * struct.unpack_from("<H", style, fixed)[0]
+            if kind & 15 == 1:
+                paragraph = _counted(style, inner)
+                found, inner = _properties(paragraph[2:]), inner + 2 + (len(paragraph) + 1) // 2 * 2
+            found |= _properties(_counted(style, inner))
+        yield kind >> 4 if style else -1, found
+
+
+def _counted(data: bytes, at: int) -> bytes:
+    return data[at + 2 : at + 2 + int.from_bytes(data[at : at + 2], "little")]
+
+
+def _properties(data: bytes) -> Properties:
+    found, at = {}, 0
+    while at + 2 < len(data):
+        code = int.from_bytes(data[at : at + 2], "little")
+        size = _OPERAND_BYTES[code >> 13] or data[at + 2] + 1
+        found[code] = data[at + 2 : at + 2 + size]
+        at += 2 + size
+    return found

@@ -1,0 +1,70 @@
+"""Colours and shapes as PPTX and XLSX files write them, and what lies behind a slide's text."""
+
+from xml.etree.ElementTree import Element
+
+from searchwell.extract.office.looks import WHITE, Shape, from_hex, number
+from searchwell.extract.office.package import Package, attributes, name_of
+
+Theme = dict[str, int | None]
+
+_SHAPES = ("sp", "pic", "grpSp", "graphicFrame", "cxnSp", "AlternateContent")
+_USUAL_NAMES = {"bg1": "lt1", "tx1": "dk1", "bg2": "lt2", "tx2": "dk2"}
+
+
+def theme_of(package: Package, part: str) -> Theme:
+    scheme = package.related(part, "theme").iterfind("{*}themeElements/{*}clrScheme/*")
+    written = {name_of(each): attributes(each.find("*")) for each in scheme}
+    return {name: from_hex(own.get("lastClr") or own.get("val")) for name, own in written.items()}
+
+
+class Scene:
+    """One slide, over its layout and its master."""
+
+    def __init__(self, package: Package, part: str, slide: Element) -> None:
+        layout = next(iter(package.relations(part, "slideLayout").values()), "")
+        master = next(iter(package.relations(layout, "slideMaster").values()), "")
+        layers = slide, package.related(part, "slideLayout"), package.related(layout, "slideMaster")
+        theme = {"lt1": WHITE, "dk1": 0} | theme_of(package, master)
+        maps = [
+            each.find(path) for each in layers for path in ("*/{*}overrideClrMapping", "{*}clrMap")
+        ]
+        names = next(filter(None, map(attributes, maps)), _USUAL_NAMES)
+        self._theme = theme | {name: theme.get(meant) for name, meant in names.items()}
+        fills = (fill for each in layers for fill in each.iterfind("{*}cSld/{*}bg/*"))
+        self._background = WHITE if (fill := next(fills, None)) is None else self._paper(fill)
+        shapes = (shape for each in layers for shape in each.iterfind("{*}cSld/{*}spTree/*"))
+        self._filled = [s for s in map(self.shape, shapes) if s.is_filled]
+
+    def colour(self, fill: Element | None) -> int | None:
+        """Of an element that holds one colour, unless that is tinted or see-through."""
+        if fill is None or len(fill) != 1 or len(fill[0]):
+            return None
+        value = fill[0].get("val", "")
+        if name_of(fill[0]) == "schemeClr":
+            return self._theme.get(value)
+        return WHITE if value == "white" else from_hex(fill[0].get("lastClr", value))
+
+    def ground(self, element: Element) -> int | None:
+        return self.shape(element).ground(self._filled, self._background)
+
+    def shape(self, element: Element) -> Shape:
+        name, box = name_of(element), None
+        place = element.find("{*}xfrm" if name == "graphicFrame" else "*/{*}xfrm")
+        if place is not None and len(place) >= 2 and not number(place.get("rot")):
+            x, y = (number(place[0].get(side)) for side in ("x", "y"))
+            box = x, y, x + number(place[1].get("cx")), y + number(place[1].get("cy"))
+        if name != "sp":
+            return Shape(box, name in _SHAPES and name != "cxnSp")
+        fills = [each for each in element.iterfind("{*}spPr/*") if each.tag.endswith("Fill")]
+        if not fills:
+            return Shape(
+                box, attributes(element.find("{*}style/{*}fillRef")).get("idx", "0") != "0"
+            )
+        return Shape(
+            box, name_of(fills[0]) != "noFill", self.colour(element.find("{*}spPr/{*}solidFill"))
+        )
+
+    def _paper(self, fill: Element) -> int | None:
+        if name_of(fill) == "bgRef":  # the theme's first background is the plain one
+            return self.colour(fill) if fill.get("idx") == "1001" else None
+        return self.colour(fill.find("{*}solidFill"))

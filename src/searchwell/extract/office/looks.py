@@ -1,0 +1,88 @@
+"""How a run of text looks, in the terms that every Office format shares.
+
+A colour is 0xRRGGBB, or None if it is automatic or cannot be told. Text is then taken to show.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from searchwell.extract.office.characters import in_font, shifted
+
+WHITE = 0xFFFFFF
+RISES = {"superscript": 1, "subscript": -1}
+_FAINT = 8  # of 255, in each channel
+_HEX = re.compile(r"#?(?:[0-9a-f]{2})?([0-9a-f]{6})", re.IGNORECASE)
+_SCRIPT_CHARS, _SCRIPT_POINTS, _SCRIPT_OFFSET = 6, 12, 2
+
+
+class Look(NamedTuple):
+    hidden: bool = False
+    colour: int | None = None
+    ground: int | None = None  # the colour behind it
+    size: float = 12  # in points
+    rise: float = 0  # above zero for a superscript, below for a subscript
+    offset: float = 0  # in points, when it is moved off the line by hand
+    font: str = ""
+    struck: bool = False
+
+    @property
+    def is_unseen(self) -> bool:
+        if self.hidden or 0 < self.size <= 1:
+            return True
+        if self.colour is None or self.ground is None:
+            return False
+        pairs = zip(self.colour.to_bytes(3), self.ground.to_bytes(3), strict=True)
+        return all(abs(ink - paper) <= _FAINT for ink, paper in pairs)
+
+    def rise_of(self, text: str) -> float:
+        """An offset also lines up drop capitals and whole phrases, which are not scripts."""
+        is_small = self.size <= _SCRIPT_POINTS and len(text.strip()) <= _SCRIPT_CHARS
+        return self.rise or (self.offset if is_small and abs(self.offset) >= _SCRIPT_OFFSET else 0)
+
+    def shown(self, text: str) -> str:
+        """A gap stays where unseen text parted two words."""
+        if self.is_unseen:
+            return "" if self.hidden or text.strip() else text
+        text = shifted(in_font(text, self.font), self.rise_of(text))
+        core = text.strip()
+        return text.replace(core, f"~~{core}~~", 1) if self.struck and core else text
+
+
+def from_hex(written: str | None) -> int | None:
+    return int(found[1], 16) if (found := _HEX.fullmatch(written or "")) else None
+
+
+def from_bytes(red_first: bytes | bytearray | memoryview) -> int:
+    return int.from_bytes(red_first[:3], "big")
+
+
+def number(written: str | None, default: float = 0) -> float:
+    """Without any unit after it."""
+    found = re.match(r"-?\d{1,12}(\.\d+)?", written or "")
+    return float(found[0]) if found else default
+
+
+class Shape(NamedTuple):
+    """Something on a slide."""
+
+    box: tuple[float, ...] | None  # left, top, right and bottom, if they are known
+    is_filled: bool
+    fill: int | None = None
+
+    def touches(self, other: "Shape") -> bool:
+        if not (self.box and other.box):
+            return True
+        return all(
+            self.box[n] <= other.box[n + 2] and other.box[n] <= self.box[n + 2] for n in (0, 1)
+        )
+
+    def is_outside(self, width: float, height: float) -> bool:
+        return bool(width and height) and not self.touches(Shape((0, 0, width, height), False))
+
+    def ground(self, shapes: Iterable["Shape"], background: int | None) -> int | None:
+        """The colour behind its text."""
+        if self.is_filled:
+            return self.fill
+        is_clear = all(s.fill == background for s in shapes if s.is_filled and self.touches(s))
+        return background if is_clear else None
