@@ -26,6 +26,7 @@ from searchwell.core.arguments import (
     clamped,
     up_to,
 )
+from searchwell.core.content import ContentMethods
 from searchwell.core.methods import guarded
 from searchwell.core.parts import Parts, Runtime, build
 from searchwell.core.sites import SiteMethods
@@ -58,7 +59,7 @@ class Filters(TypedDict, total=False):
     expand: bool | None
 
 
-class Searchwell(SiteMethods):
+class Searchwell(SiteMethods, ContentMethods):
     """Searches the web and reads pages. Use it with `async with`, or call `aclose` when done.
 
     Keywords are the settings in lower case, laid over the environment and the profile.

@@ -1,20 +1,27 @@
 """The methods of `Searchwell` that work on one site as a whole."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, TypedDict, Unpack
+from typing import Annotated, Literal, TypedDict, Unpack
+
+from pydantic import PositiveInt
 
 from searchwell.core.arguments import PathList, SiteChars, WebAddress, Words, up_to
 from searchwell.core.methods import guarded
 from searchwell.core.parts import Parts
 from searchwell.document import Document
+from searchwell.scheduler import compute
 from searchwell.sites import listing
 from searchwell.sites.asking import Asking, SiteAnswer
 from searchwell.sites.listing import Entry, Pages
+from searchwell.sites.regexes import Regexes
 from searchwell.sites.saving import Changes, Progress, save
 from searchwell.sites.visit import Visit
+from searchwell.sites.walk import EVERYWHERE, Reach
 
 _A_WEEK = 7 * 86_400
+_MAX_MAPPED = 5000
 
 
 class Paths(TypedDict, total=False):
@@ -22,6 +29,18 @@ class Paths(TypedDict, total=False):
 
     include_path: PathList
     exclude_path: PathList
+
+
+class Bounds(Paths, total=False):
+    """How far a map or a crawl goes. The regular expressions are searched for."""
+
+    max_depth: PositiveInt  # links from the first page
+    max_links: PositiveInt  # followed from each page
+    sitemap: Literal["include", "skip", "only"]
+    path_regex: Sequence[str]
+    exclude_path_regex: Sequence[str]
+    host_regex: Sequence[str]
+    exclude_host_regex: Sequence[str]
 
 
 class SiteMethods(ABC):
@@ -42,13 +61,20 @@ class SiteMethods(ABC):
         self,
         url: WebAddress,
         *,
-        max_pages: Annotated[int, up_to(5000, default=100)] = 100,
+        max_pages: Annotated[int, up_to(_MAX_MAPPED, default=100)] = 100,
         titles: bool = True,
-        **paths: Unpack[Paths],
+        about: Words | None = None,
+        **bounds: Unpack[Bounds],
     ) -> Pages[Entry]:
-        """A site's pages, each with `url` and `title`. Without `titles`, few need be fetched."""
+        """A site's pages, each with `url` and `title`. Without `titles`, few need be fetched.
+
+        With `about`, only those whose address or title has some of these words, best first.
+        """
         visit = Visit(self._parts.sites, url)
-        return await listing.site_map(visit, await visit.begin(**paths), max_pages, titles=titles)
+        first = await _begin(visit, bounds)
+        most = _MAX_MAPPED if about else max_pages
+        found = await listing.site_map(visit, first, most, titles=titles, reach=_reach(bounds))
+        return await compute(listing.about, found, about, max_pages) if about else found
 
     @guarded("fetch")
     async def crawl(
@@ -56,11 +82,11 @@ class SiteMethods(ABC):
         url: WebAddress,
         *,
         max_pages: Annotated[int, up_to(1000, default=20)] = 20,
-        **paths: Unpack[Paths],
+        **bounds: Unpack[Bounds],
     ) -> Pages[Document]:
         """A site's pages, read in full: as many as the deadline allows."""
         visit = Visit(self._parts.sites, url)
-        return await listing.crawl(visit, await visit.begin(**paths), max_pages)
+        return await listing.crawl(visit, await _begin(visit, bounds), max_pages, _reach(bounds))
 
     @guarded("fetch", seconds=lambda *_: _A_WEEK)  # each page has a deadline of its own
     async def save_site(
@@ -76,3 +102,23 @@ class SiteMethods(ABC):
         visit = Visit(self._parts.sites, url)
         first = await visit.begin(**paths, fresh=True)
         return await save(visit, first, Path(folder), max_pages, progress)
+
+
+async def _begin(visit: Visit, bounds: Bounds) -> Document:
+    patterns = {
+        "paths": bounds.get("path_regex", ()),
+        "not_paths": bounds.get("exclude_path_regex", ()),
+        "hosts": bounds.get("host_regex", ()),
+        "not_hosts": bounds.get("exclude_host_regex", ()),
+    }
+    regexes = Regexes(**patterns) if any(patterns.values()) else None
+    include, exclude = bounds.get("include_path", ()), bounds.get("exclude_path", ())
+    return await visit.begin(include, exclude, regexes=regexes)
+
+
+def _reach(bounds: Bounds) -> Reach:
+    return Reach(
+        bounds.get("max_depth", EVERYWHERE.max_depth),
+        bounds.get("max_links", EVERYWHERE.max_links),
+        bounds.get("sitemap", EVERYWHERE.sitemap),
+    )

@@ -19,6 +19,7 @@ _GRANTED_BY = {
     "search": ("search", "searxng_web_search"),
     "rerank": ("search", "searxng_web_search"),
     "read": _READING,
+    "scrape": _READING,
     "passages": _READING,
     "find": _READING,
     "research": ("search_and_fetch", "search_and_summarize"),

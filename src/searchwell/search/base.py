@@ -31,6 +31,15 @@ class Blocked(Unavailable):
         self.found = found
 
 
+class UnknownEngines(BadArgument):
+    def __init__(self, names: Sequence[str], known: Sequence[str]) -> None:
+        super().__init__(
+            f"Unknown engine: {one_line(', '.join(names), 200)}. Use those that follow.",
+            quote=one_line(", ".join(known), 4000),
+        )
+        self.names = names
+
+
 class Backend(Protocol):
     cache_key: str  # differs between backends that could answer differently
     description: str  # where queries go, for the banner
@@ -48,12 +57,8 @@ class Backend(Protocol):
 
 def unknown_engines(asked: Sequence[str], known: Sequence[str]) -> BadArgument | None:
     lowered = {name.lower() for name in known}
-    if unknown := [name for name in asked if name not in lowered]:
-        return BadArgument(
-            f"Unknown engine: {one_line(', '.join(unknown), 200)}. Use those that follow.",
-            quote=one_line(", ".join(known), 4000),
-        )
-    return None
+    unknown = [name for name in asked if name not in lowered]
+    return UnknownEngines(unknown, known) if unknown else None
 
 
 def plain(markup: str, limit: int = MAX_SNIPPET_CHARS) -> str:

@@ -31,12 +31,12 @@ class Gate:
         self._tokens, self._oauth, self._limit = tokens, oauth, limit
         self._telemetry, self._redactor = telemetry, telemetry.redactor
 
-    async def admit(self, request: Request, *, limited: bool) -> None:
-        """Sets `request.state.identity`, or raises a Refusal."""
-        token = bearer(request)
+    async def admit(self, request: Request, *, limited: bool, key: bytes = b"") -> None:
+        """Sets `request.state.identity`, or raises a Refusal. A `key` stands for the bearer."""
+        token = key or bearer(request).encode("latin-1")
         caller, reason = Caller(), ""
         try:
-            caller = await self._caller(token.encode("latin-1"))
+            caller = await self._caller(token)
         except Refused as error:
             reason = error.in_full()
         except Unavailable as error:
@@ -53,7 +53,7 @@ class Gate:
             raise Refusal(
                 401,
                 "unauthorized",
-                {"WWW-Authenticate": self._challenge(request, token and "invalid_token")},
+                {"WWW-Authenticate": self._challenge(request, "invalid_token" if token else "")},
             )
         if not caller.has_scopes:
             self._warn("insufficient scope", request, identity=identity)

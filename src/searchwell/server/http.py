@@ -14,7 +14,7 @@ from searchwell.core.client import Searchwell
 from searchwell.core.parts import Runtime
 from searchwell.errors import SearchwellError
 from searchwell.server import browsers, listener
-from searchwell.server.apis import openwebui
+from searchwell.server.apis import firecrawl, jina, openwebui, searxng, tavily
 from searchwell.server.gate import Gate, call_of
 from searchwell.server.health import Health
 from searchwell.server.metrics import metrics_route
@@ -49,7 +49,9 @@ async def serve_http(web: Searchwell) -> None:
     runtime.telemetry.sinks.append(metrics)
     gate = Gate(tokens, oauth, limit, runtime.telemetry)
     routes = _operations(runtime) | {"/metrics": metrics_route(metrics, gate, tokens)}
-    routes |= openwebui.routes(web, {tool.kind for tool in toolbox.tools.values()})
+    offered = {*toolbox.tools, *(tool.kind for tool in toolbox.tools.values())}
+    for api in (openwebui, tavily, firecrawl, searxng, jina):
+        routes |= api.routes(web, offered)
     if oauth:
         routes[oauth.PATH] = Route(endpoint(oauth.metadata), "open")
     router = Router(gate, routes, sessions, runtime.guard.budget)

@@ -13,12 +13,18 @@ class Refusal(Exception):
     """Raised anywhere behind the gate, before a reply has begun."""
 
     def __init__(self, status: int, text: str, headers: Mapping[str, str] | None = None) -> None:
-        self.response = PlainTextResponse(f"{text}\n", status, headers)
+        self.status, self.text, self.headers = status, text, headers
+
+    @property
+    def response(self) -> Response:
+        return PlainTextResponse(f"{self.text}\n", self.status, self.headers)
 
 
-def json_reply(value: object, status: int = 200) -> Response:
+def json_reply(
+    value: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
     body = json.dumps(value, separators=(",", ":"))
-    return Response(f"{body}\n", status, media_type="application/json")
+    return Response(f"{body}\n", status, headers, media_type="application/json")
 
 
 async def large_json_reply(value: object) -> Response:

@@ -13,7 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from searchwell.budget import Budget
 from searchwell.server.bodies import MAX_BODY_BYTES, bounded_message
 from searchwell.server.gate import Gate
-from searchwell.server.replies import Refusal
+from searchwell.server.keys import api_key
+from searchwell.server.replies import Refusal, json_reply
 
 _SLICE_BYTES = 262_144
 
@@ -23,6 +24,9 @@ class Route:
     app: ASGIApp
     access: Literal["open", "token", "limited"]
     methods: tuple[str, ...] = ("GET", "HEAD")
+    media_types: tuple[str, ...] = ("application/json",)  # of a POST
+    # Set for a stand-in for a hosted API, which takes a key wherever its clients put one.
+    error_shape: Callable[[int, str], object] | None = None
 
 
 def endpoint(answer: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
@@ -34,7 +38,10 @@ def endpoint(answer: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
 
 
 class Router:
-    """As with the relay, any path that is not listed is the MCP endpoint."""
+    """As with the relay, any path that is not listed is the MCP endpoint.
+
+    `/a/b/*` lists `/a/b` and all below it.
+    """
 
     def __init__(
         self, gate: Gate, routes: Mapping[str, Route], mcp: ASGIApp, budget: Budget
@@ -43,22 +50,23 @@ class Router:
         self._mcp = Route(bounded_message(mcp), "limited", ("GET", "POST", "DELETE"))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request, route = Request(scope, receive), self._mcp
         try:
             route = self._route(scope["path"].rstrip("/"))
             if route.access != "open":
                 closes_session = route is self._mcp and request.method == "DELETE"
                 limited = route.access == "limited" and not closes_session
-                await self._gate.admit(request, limited=limited)
+                key = await api_key(request) if route.error_shape else b""
+                await self._gate.admit(request, limited=limited, key=key)
             if request.method not in route.methods:
                 raise Refusal(405, "method not allowed", {"Allow": ", ".join(route.methods)})
             media_type = request.headers.get("content-type", "").partition(";")[0]
-            if request.method == "POST" and media_type.strip().lower() != "application/json":
-                raise Refusal(415, "Content-Type must be application/json")
+            if request.method == "POST" and media_type.strip().lower() not in route.media_types:
+                raise Refusal(415, f"Content-Type must be {' or '.join(route.media_types)}")
             with self._budget.span(getattr(request.state, "identity", "")):
                 await route.app(scope, receive, partial(_send_in_slices, send))
         except Refusal as refusal:
-            await refusal.response(scope, receive, send)
+            await _refused(route, refusal)(scope, receive, send)
         except ClientDisconnect:
             pass
 
@@ -68,7 +76,15 @@ class Router:
             if (name := "/".join(path.split("/")[:3])) not in self._routes:
                 raise Refusal(404, "not found")
             return self._routes[name]
-        return self._routes.get(path, self._mcp)
+        family = "/".join([*path.split("/", 3)[:3], "*"])
+        return self._routes.get(path) or self._routes.get(family, self._mcp)
+
+
+def _refused(route: Route, refusal: Refusal) -> Response:
+    if route.error_shape is None:
+        return refusal.response
+    body = route.error_shape(refusal.status, refusal.text)
+    return json_reply(body, refusal.status, refusal.headers)
 
 
 async def _send_in_slices(send: Send, message: Message) -> None:

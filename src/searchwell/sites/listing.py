@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TypeVar
+from urllib.parse import unquote
 
 from searchwell import budget
 from searchwell.call import current_call
 from searchwell.document import Document
 from searchwell.models import SKIM
+from searchwell.rank import bm25
 from searchwell.sites.visit import Visit
-from searchwell.sites.walk import Visited, Walk
+from searchwell.sites.walk import Reach, Visited, Walk
 from searchwell.text import counted, one_line
 from searchwell.urls import Url
 
@@ -38,17 +40,22 @@ class Pages(list[T]):
         self.found_by = found_by  # "sitemap" or "links"
 
 
-async def site_map(visit: Visit, first: Document, most: int, *, titles: bool) -> Pages[Entry]:
+async def site_map(
+    visit: Visit, first: Document, most: int, *, titles: bool, reach: Reach
+) -> Pages[Entry]:
     """Without `titles`, pages are read only until enough addresses are known."""
 
     async def open_page(url: Url) -> Visited[Entry]:
+        if not titles and url != visit.start and walk.is_last(url):
+            return Visited(url.href, (), Entry(url.href))
         page = first if url == visit.start else await visit.read(url, excerpt=SKIM)
         return visited(page, Entry(page.url, page.title))
 
     def knows_enough() -> bool:
         return not titles and len(entries) + len(walk.waiting) >= wanted
 
-    walk, entries, wanted = Walk(visit.scope, open_page), list[Entry](), most + _is_spare(visit)
+    walk = Walk(visit.scope, open_page, reach)
+    entries, wanted = list[Entry](), most + _is_spare(visit)
     found_by = await seed(walk, visit, first)
     if not knows_enough():
         async with aclosing(walk.pages(wanted)) as pages:
@@ -62,13 +69,20 @@ async def site_map(visit: Visit, first: Document, most: int, *, titles: bool) ->
     return Pages(entries, notes_of(walk, visit), visit.scope.root.href, found_by)
 
 
-async def crawl(visit: Visit, first: Document, most: int) -> Pages[Document]:
+def about(found: Pages[Entry], words: str, most: int) -> Pages[Entry]:
+    texts = [f"{unquote(entry.url.removeprefix(found.root))} {entry.title}" for entry in found]
+    scored = sorted(zip(bm25.scores(words, texts), found, strict=True), key=lambda pair: -pair[0])
+    best = [entry for score, entry in scored[:most] if score > 0]
+    return Pages(best, found.notes, found.root, found.found_by)
+
+
+async def crawl(visit: Visit, first: Document, most: int, reach: Reach) -> Pages[Document]:
     async def open_page(url: Url) -> Visited[Document]:
         page = await (visit.finish(url, first) if url == visit.start else visit.read(url))
         budget.keep(budget.weight(page))
         return visited(page, page)
 
-    walk = Walk(visit.scope, open_page)
+    walk = Walk(visit.scope, open_page, reach)
     found_by = await seed(walk, visit, first)
     pages = [page async for page in walk.pages(most + _is_spare(visit))][_is_spare(visit) :]
     current_call().pages.update((page.url, page) for page in pages)
@@ -82,8 +96,10 @@ def visited(page: Document, value: T) -> Visited[T]:
 async def seed(walk: Walk[T], visit: Visit, first: Document, *, fresh: bool = False) -> str:
     """The first page and its links come first: they are what the site thinks most of."""
     walk.start_at(visit.start)
-    walk.offer(link.url for link in first.links)
+    walk.offer((link.url for link in first.links), on=visit.start)
     found_by = "links"
+    if walk.reach.sitemap == "skip":
+        return found_by
     for listing in await visit.listings(MAX_SITEMAPS, fresh=fresh):
         is_sitemap = not listing.text
         # llms.txt often names a Markdown twin of each page, which would be listed twice.
@@ -103,4 +119,4 @@ def notes_of(walk: Walk[T], visit: Visit) -> list[str]:
 
 def _is_spare(visit: Visit) -> bool:
     """Whether the first page is read only for its links."""
-    return bool(visit.scope.include) and not visit.scope.wants(visit.start)
+    return bool(visit.scope.include or visit.scope.regexes) and not visit.scope.wants(visit.start)

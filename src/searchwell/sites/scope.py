@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from searchwell import urls
 from searchwell.document import Document
 from searchwell.extract import kinds
+from searchwell.sites.regexes import Regexes
 from searchwell.urls import Url
 
 _DEFAULT_PAGE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?)(?=\?)", re.IGNORECASE)
@@ -24,6 +25,7 @@ class Scope:
     root: Url
     include: tuple[str, ...] = field(default=(), compare=False)
     exclude: tuple[str, ...] = field(default=(), compare=False)
+    regexes: Regexes | None = field(default=None, compare=False)
 
     @classmethod
     def around(cls, asked: Url, first: Document) -> "Scope":
@@ -46,7 +48,8 @@ class Scope:
     def wants(self, url: Url) -> bool:
         """Whether a link is worth following."""
         included = not self.include or (unquote(url.path) + "/").startswith(self.include)
-        return included and url in self and not _GENERATED.search(url.path) and _has_text(url)
+        wanted = included and url in self and not _GENERATED.search(url.path) and _has_text(url)
+        return wanted and (self.regexes is None or self.regexes.admit(url))
 
     @cached_property
     def _folder(self) -> str:

@@ -16,6 +16,7 @@ from searchwell.models import SKIM
 from searchwell.read import turns
 from searchwell.read.reader import Options, Reader
 from searchwell.sites.pace import Paces, TooSoon
+from searchwell.sites.regexes import Regexes
 from searchwell.sites.scope import Scope
 from searchwell.urls import Url
 
@@ -50,6 +51,7 @@ class Visit:
         exclude_path: Sequence[str] = (),
         *,
         fresh: bool = False,
+        regexes: Regexes | None = None,
     ) -> Document:
         """The first page, skimmed."""
         await self._heed_robots(self.start)
@@ -60,6 +62,7 @@ class Visit:
             Scope.around(self.start, first),
             include=tuple(include_path),
             exclude=tuple(exclude_path),
+            regexes=regexes,
         )
         if self.scope.root.origin != self.start.origin:
             await self._heed_robots(self.scope.root)

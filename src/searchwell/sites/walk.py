@@ -1,9 +1,9 @@
 """Goes through a site breadth first, several pages at a time, and each page once."""
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from searchwell import urls
 from searchwell.call import time_left
@@ -29,9 +29,27 @@ class Visited(NamedTuple, Generic[T]):
     fingerprint: str = ""  # equal for pages that say the same
 
 
+class Reach(NamedTuple):
+    """How far a walk goes, and by what. A sitemap's pages are one link from the first."""
+
+    max_depth: int = MAX_KNOWN  # links from the first page
+    max_links: int = MAX_KNOWN  # followed from each page
+    sitemap: Literal["include", "skip", "only"] = "include"
+
+
+EVERYWHERE = Reach()
+
+
 class Walk(Generic[T]):
-    def __init__(self, scope: Scope, open_page: Callable[[Url], Awaitable[Visited[T]]]) -> None:
-        self._scope, self._open = scope, open_page
+    def __init__(
+        self,
+        scope: Scope,
+        open_page: Callable[[Url], Awaitable[Visited[T]]],
+        reach: Reach = EVERYWHERE,
+    ) -> None:
+        self._scope, self._open, self.reach = scope, open_page, reach
+        self._depths: dict[int, int] = {}  # of each page that has been queued
+        self._followed: Counter[int] = Counter()  # links, by the page that they are on
         self._traps, self._judged = Traps(), set[int]()
         self._known: set[int] = set()
         self._met: set[int] = set()
@@ -40,18 +58,33 @@ class Walk(Generic[T]):
         self.stopped = ""  # why, if pages were left
         self.interrupted = False  # by the clock, or by the site
 
-    def offer(self, addresses: Iterable[str], *, listed: bool = False) -> None:
-        """`listed` ones come from a sitemap, or are otherwise known to be no trap."""
+    def offer(
+        self, addresses: Iterable[str], *, listed: bool = False, on: Url | None = None
+    ) -> None:
+        """Links `on` a page, or `listed` ones: from a sitemap, or otherwise known to be no trap."""
+        if on and self.is_last(on):
+            return
+        source = hash(on and on.href)
         for address in addresses:
-            if len(self._judged) == MAX_KNOWN:
+            is_full = on and self._followed[source] == self.reach.max_links
+            if is_full or len(self._judged) == MAX_KNOWN:
                 return
             page = address if "#/" in address or "#!" in address else address.partition("#")[0]
             if hash(page) in self._judged:  # a menu repeats its links on every page
                 continue
             self._judged.add(hash(page))
             url = urls.try_parse(page)
-            if url and self._scope.wants(url) and self._is_new(url):
-                self.waiting += [url] * (listed or self._traps.admit(url))
+            if not (url and self._scope.wants(url) and self._is_new(url)):
+                continue
+            if listed or self._traps.admit(url):
+                self.waiting.append(url)
+                self._depths[hash(url.href)] = self._depths.get(source, 0) + 1
+                self._followed[source] += 1
+
+    def is_last(self, url: Url) -> bool:
+        """Whether this page's links are out of reach."""
+        depth = self._depths.get(hash(url.href), 0)
+        return self.reach.sitemap == "only" or depth >= self.reach.max_depth
 
     def start_at(self, url: Url) -> None:
         self._is_new(url)
@@ -109,7 +142,7 @@ class Walk(Generic[T]):
         if not names.isdisjoint(self._met):
             return None
         self._met |= names
-        self.offer(visited.links)
+        self.offer(visited.links, on=url)
         return visited
 
     def _is_new(self, url: Url) -> bool:

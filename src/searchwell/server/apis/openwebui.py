@@ -1,6 +1,5 @@
 """Open WebUI's external search engine and web loader. Replies are plain JSON, with no fence."""
 
-import asyncio
 from collections.abc import Set
 from functools import partial
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ from searchwell.core.guard import Operation, Reply
 from searchwell.errors import BadArgument, Busy, Refused, Unreadable
 from searchwell.read.views import Window
 from searchwell.scheduler import compute
-from searchwell.server.apis.requests import json_body, while_connected
+from searchwell.server.apis.requests import NOT_OFFERED, call_each, json_body, while_connected
 from searchwell.server.gate import call_of
 from searchwell.server.replies import Refusal, json_reply, large_json_reply
 from searchwell.server.routes import Route, endpoint
@@ -49,7 +48,7 @@ def routes(web: Searchwell, kinds: Set[str]) -> dict[str, Route]:
 
 
 async def _not_offered(_: Request) -> Response:
-    raise Refusal(404, "not offered: MCP_TOOLS lists no tool that does this")
+    raise Refusal(404, NOT_OFFERED)
 
 
 async def _search(web: Searchwell, request: Request) -> Response:
@@ -78,22 +77,10 @@ async def _load(web: Searchwell, request: Request) -> Response:
         about = {"title": scrub(document.title) or scrub(asked.url), **pages.age_as_json(document)}
         return Reply(text, value=about, facts=facts)
 
-    async def read_all(urls: list[object]) -> list[Reply]:
-        """Each URL is a call of its own, with its own deadline, outcome and audit record."""
-        guard, reads = web.runtime.guard, []
-        if guard.meter and len(urls) > 1:
-            await guard.meter(request.state.identity, len(urls) - 1)
-        async with asyncio.TaskGroup() as group:
-            for url in urls:
-                call = guard.respond(call_of(request), _LOAD, {"url": url}, answer)
-                reads.append(group.create_task(call))
-                await asyncio.sleep(0)  # cached reads never wait, so others get in between
-        return [read.result() for read in reads]
-
     urls = (await json_body(request)).get("urls")
     if not isinstance(urls, list) or len(urls) > MAX_URLS:
         raise Refusal(400, f"urls must be a list of at most {MAX_URLS} URLs")
-    replies = await while_connected(request, read_all(urls))
+    replies = await call_each(web, request, _LOAD, [{"url": url} for url in urls], answer)
     return await large_json_reply(list(map(_page, urls, replies)))
 
 

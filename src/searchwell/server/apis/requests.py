@@ -1,25 +1,64 @@
-"""What the JSON APIs share: reading a body, and stopping when the caller leaves."""
+"""What the JSON APIs share: reading a body, making calls, and stopping when the caller leaves."""
 
 import asyncio
 import json
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
+from searchwell.core.arguments import Arguments
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation, Reply
+from searchwell.server.gate import call_of
+from searchwell.server.keys import read_body
 from searchwell.server.replies import Refusal
+from searchwell.server.routes import MAX_BODY_BYTES
 
+A = TypeVar("A", bound=Arguments)
 T = TypeVar("T")
+
+NOT_OFFERED = "not offered: MCP_TOOLS lists no tool that does this"
+
+
+async def body_of(request: Request) -> bytes:
+    if (body := await read_body(request, MAX_BODY_BYTES)) is None:
+        raise Refusal(413, f"the body is over {MAX_BODY_BYTES:,} bytes")
+    return body
 
 
 async def json_body(request: Request) -> dict[str, Any]:
     try:
-        body = json.loads(await request.body())
+        body = json.loads(await body_of(request))
     except (ValueError, RecursionError):
         body = None
     if not isinstance(body, dict):
         raise Refusal(400, "the body must be a JSON object")
     return body
+
+
+async def call_each(
+    web: Searchwell,
+    request: Request,
+    operation: Operation[A],
+    each: Sequence[Mapping[str, Any]],
+    answer: Callable[[A], Awaitable[Reply]],
+) -> list[Reply]:
+    """Each is a call of its own, with its own deadline, outcome and audit record."""
+    guard = web.runtime.guard
+
+    async def call_all() -> list[Reply]:
+        if guard.meter and len(each) > 1:
+            await guard.meter(request.state.identity, len(each) - 1)
+        calls = []
+        async with asyncio.TaskGroup() as group:
+            for given in each:
+                call = guard.respond(call_of(request), operation, given, answer)
+                calls.append(group.create_task(call))
+                await asyncio.sleep(0)  # cached reads never wait, so others get in between
+        return [call.result() for call in calls]
+
+    return await while_connected(request, call_all())
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:

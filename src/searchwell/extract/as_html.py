@@ -1,0 +1,22 @@
+"""HTML for callers who want it: a page's own, or that of its Markdown."""
+
+from markdown_it import MarkdownIt
+from w3lib.encoding import html_to_unicode
+
+from searchwell.document import Document
+from searchwell.extract import kinds
+from searchwell.models import Payload
+
+
+def rendered(document: Document) -> str:
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    # Without this, finding where a quote ends takes quadratic time.
+    parser.block.ruler.before("table", "quote_end", lambda *args: args[3], {"alt": ["blockquote"]})
+    return str(parser.render(document.text))
+
+
+def original(skim: Document) -> str | None:
+    """None for what did not come as HTML."""
+    if not (skim.original and kinds.is_page(Payload(skim.url, skim.original, skim.content_type))):
+        return None
+    return html_to_unicode(skim.content_type, skim.original)[1]

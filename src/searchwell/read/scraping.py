@@ -1,0 +1,49 @@
+"""A page in several formats, from one download."""
+
+import time
+from dataclasses import dataclass
+
+from searchwell.budget import keep
+from searchwell.document import Document
+from searchwell.models import SKIM
+from searchwell.read.opener import Opener
+from searchwell.scheduler import compute
+from searchwell.whole import whole
+
+_QUICK_BYTES = 500_000  # decoded in less time than a turn in a thread takes
+
+
+@dataclass(frozen=True, slots=True)
+class Scraped:
+    document: Document
+    html: str | None = None
+    raw_html: str | None = None  # None too for what did not come as HTML
+
+
+async def scrape(
+    reader: Opener, address: str, *, full: bool, html: bool, raw_html: bool, max_age: float
+) -> Scraped:
+    source = rendering = None
+    if raw_html:
+        document, source = await _with_source(reader, address, max_age)
+    else:
+        document = await reader.read(address, max_age=max_age)
+    if full:
+        document = await compute(whole, document)
+    if html:
+        from searchwell.extract.as_html import rendered
+
+        rendering = await compute(rendered, document)
+    return Scraped(document, rendering, source)
+
+
+async def _with_source(reader: Opener, address: str, max_age: float) -> tuple[Document, str | None]:
+    from searchwell.extract.as_html import original
+
+    skim = await reader.read(address, excerpt=SKIM, max_age=max_age)
+    keep(size := len(skim.original))
+    source = original(skim) if size < _QUICK_BYTES else await compute(original, skim)
+    if skim.source != "direct":  # other sources hand over more than the bytes that a skim keeps
+        return await reader.read(address, max_age=max_age), source
+    age = max(0, time.time() - skim.validity.fetched)  # an older reading would not match it
+    return await reader.read(address, skimmed=skim, max_age=age + 1 if skim.cached else 0), source

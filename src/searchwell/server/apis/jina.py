@@ -1,0 +1,55 @@
+"""Jina's reranker."""
+
+from collections.abc import Set
+
+from pydantic import PositiveInt
+from starlette.requests import Request
+from starlette.responses import Response
+
+from searchwell.core.arguments import Words
+from searchwell.core.client import Searchwell
+from searchwell.core.guard import Operation, Reply
+from searchwell.errors import BadArgument
+from searchwell.server.apis.requests import json_body
+from searchwell.server.apis.standin import Fields, StandIn, as_reply
+from searchwell.server.routes import Route
+
+
+class _Rerank(Fields):
+    REFUSED = frozenset({"return_embeddings"})
+
+    query: Words
+    top_n: PositiveInt | None = None
+    return_documents: bool = True
+
+
+_RERANK = Operation("jina_rerank", "", _Rerank)
+
+
+def routes(web: Searchwell, offered: Set[str]) -> dict[str, Route]:
+    api = StandIn(web, offered, lambda _, text: {"detail": text}, {})
+    return {"/v1/rerank": api.route(_rerank, "search")}
+
+
+async def _rerank(api: StandIn, request: Request) -> Response:
+    async def answer(asked: _Rerank) -> Reply:
+        texts = _texts(body.get("documents"))
+        scores = await api.web.rerank(asked.query, texts)
+        results = [
+            {"index": index, "relevance_score": scores[index]}
+            | ({"document": {"text": texts[index]}} if asked.return_documents else {})
+            for index in sorted(range(len(texts)), key=lambda index: -scores[index])[: asked.top_n]
+        ]
+        value = {"model": "searchwell", "usage": {"total_tokens": 0}, "results": results}
+        return await as_reply(value, sum(map(len, texts)), documents=len(texts))
+
+    body = await json_body(request)
+    return await api.call(request, _RERANK, body, answer)
+
+
+def _texts(documents: object) -> list[str]:
+    if isinstance(documents, list):
+        given = [each.get("text") if isinstance(each, dict) else each for each in documents]
+        if len(texts := [text for text in given if isinstance(text, str)]) == len(given):
+            return texts
+    raise BadArgument('documents must be a list of texts, or of {"text": ...} objects.')
