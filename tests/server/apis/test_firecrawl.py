@@ -1,0 +1,79 @@
+def post(server, route, **body):
+    return server.request("POST", route, json=body)
+
+
+def test_every_format_comes_from_one_download(serve, mill):
+    server, url = serve(), f"{mill.url}/stone"
+    formats = ["markdown", {"type": "html"}, "rawHtml", "links"]
+    for route in ("/v2/scrape", "/v1/scrape"):
+        data = post(server, route, url=url, formats=formats).json()["data"]
+        assert "The **millstone** weighs" in data["markdown"]
+        assert "<strong>millstone</strong>" in data["html"] and "Back to" not in data["html"]
+        assert data["rawHtml"] == mill.routes["/stone"]
+        assert f"{mill.url}/docs/wheel" in data["links"]
+        assert data["metadata"].items() >= {"title": "The stone", "sourceURL": url}.items()
+    assert data["metadata"]["cacheState"] == "hit"
+    whole = post(server, "/v2/scrape", url=url, onlyMainContent=False).json()["data"]
+    assert "Back to the start" in whole["markdown"] and "html" not in whole
+    assert len(mill.seen("/stone")) == 1
+
+    mill["/stone"] = mill.routes["/stone"].replace("900", "950")
+    fresh = post(server, "/v2/scrape", url=url, formats=formats, maxAge=0).json()["data"]
+    assert "950" in fresh["markdown"] and "950" in fresh["rawHtml"]
+    assert len(mill.seen("/stone")) == 2
+
+
+def test_what_cannot_be_honoured_is_refused_by_name(serve, mill):
+    server = serve()
+    for name, options in {
+        "actions": {"actions": [{"type": "click"}]},
+        "headers": {"headers": {"Cookie": "a=b"}},
+        "screenshot": {"formats": ["markdown", "screenshot"]},
+        "json": {"formats": [{"type": "json", "prompt": "x"}]},
+        "includeTags": {"includeTags": ["h1"]},
+    }.items():
+        scrape = post(server, "/v2/scrape", url=mill.url, **options)
+        for refused in (scrape, post(server, "/v2/search", query="x", scrapeOptions=options)):
+            assert (refused.status_code, refused.json()["success"]) == (400, False)
+            assert name in refused.json()["error"]
+    assert "crawl jobs" in post(server, "/v1/crawl", url=mill.url).json()["error"]
+    assert "batch jobs" in server.request("GET", "/v2/batch/scrape/1").json()["error"]
+    assert not mill.requests
+
+
+def test_failures_have_firecrawls_statuses(serve, site, forbidden, release):
+    server = serve()
+    slow = post(server, "/v2/scrape", url=f"{site.url}/slow", timeout=200)
+    assert (slow.status_code, slow.json()["code"]) == (408, "SCRAPE_TIMEOUT")
+    assert post(server, "/v2/scrape", url=forbidden.url).status_code == 403
+    assert post(server, "/v2/scrape").status_code == 400
+
+
+def test_search_reads_the_results_when_given_formats(serve, mill):
+    server = serve()
+    plain = post(server, "/v2/search", query="mill", sources=["web", {"type": "news"}]).json()
+    assert plain["data"]["web"][1] == {
+        "url": f"{mill.url}/gone",
+        "title": "Gone",
+        "position": 2,
+        "description": "A snippet.",
+    }
+    assert plain["data"]["news"][0]["date"].startswith("2020-03-04") and not mill.requests
+    read = post(server, "/v2/search", query="mill", scrapeOptions={"formats": ["markdown"]})
+    stone, gone = read.json()["data"]["web"]
+    assert "900 kilograms" in stone["markdown"]
+    assert gone["metadata"]["statusCode"] == 404 and "markdown" not in gone
+
+
+def test_map_uses_links_or_the_sitemap_as_asked(serve, mill):
+    mill["/sitemap.xml"] = f"<urlset><url><loc>{mill.url}/unlinked</loc></url></urlset>"
+    mill["/unlinked"] = "<p>Nothing links here.</p>"
+    server = serve()
+
+    def paths(**options):
+        links = post(server, "/v2/map", url=mill.url, **options).json()["links"]
+        return {link["url"].removeprefix(mill.url) for link in links}
+
+    assert paths() - paths(sitemap="skip") == {"/unlinked"}
+    assert paths(sitemap="only") == {"/", "/unlinked"}
+    assert paths(search="axle") == {"/docs/axle"}

@@ -1,0 +1,40 @@
+from tests.support.http import TOKEN
+
+
+def rerank(server, documents, **more):
+    body = {"query": "millstone weight", "documents": documents, **more}
+    return server.request("POST", "/v1/rerank", json=body)
+
+
+def test_every_document_is_scored_without_a_model(serve):
+    server, answer = serve(), "The millstone has a weight of 900 kg."
+    documents = ["Bananas are yellow.", {"text": answer}, "", "A millstone."]
+    results = rerank(server, documents).json()["results"]
+    assert [row["index"] for row in results] == [1, 3, 0, 2]
+    assert results[0] == {"index": 1, "relevance_score": 1, "document": {"text": answer}}
+    best = rerank(server, documents, top_n=1, return_documents=False).json()["results"]
+    assert best == [{"index": 1, "relevance_score": 1}]
+    assert rerank(server, []).json()["results"] == []
+    for bad in ("text", [{"image": "x"}], ["x"] * 2001):
+        assert "documents" in rerank(server, bad).json()["detail"]
+
+
+def test_of_a_long_list_the_model_scores_the_likeliest(serve, new_web):
+    def score(request):
+        asked = request.json()
+        texts = asked.get("documents") or asked["texts"]
+        scores = [0.9 if "900" in text else 0.2 for text in texts]
+        return {"results": [{"index": i, "relevance_score": s} for i, s in enumerate(scores)]}
+
+    model = new_web()
+    model["*"] = score
+    documents = [*["The weather was fine. " * 10] * 1500, "The millstone is 900 kg."]
+    results = rerank(serve(RERANKER_URL=model.url), documents).json()["results"]
+    assert (len(results), results[0]["index"]) == (1501, 1500)
+    assert sum(request.body.count(b"The weather") for request in model.requests) == 990
+
+
+def test_documents_are_not_screened_or_recorded(serve, tmp_path):
+    server = serve(AUDIT_LOG_FILE=(trail := tmp_path / "audit.jsonl"))
+    assert rerank(server, [f"A private note, with {TOKEN} in it"]).status_code == 200
+    assert "millstone" in trail.read_text() and "private note" not in trail.read_text()

@@ -1,0 +1,33 @@
+"""Other projects' clients, installed apart, since their pins clash with ours."""
+
+import os
+import shutil
+import subprocess
+import venv
+
+from tests.support.programs import missing, require
+
+
+def python_with(requirements, tmp_path):
+    venv.create(tmp_path / "venv", with_pip=True, symlinks=os.name != "nt")
+    python = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"]
+    if subprocess.call([*install, "-r", requirements]):
+        missing("a client from PyPI", f"pip install -r {requirements}")
+    return python
+
+
+def node_with(package, tmp_path):
+    """Node, and a copy of the folder `package` with its dependencies installed."""
+    node, npm = require("node", "apt-get install nodejs"), require("npm", "apt-get install npm")
+    folder = shutil.copytree(package, tmp_path / "client")
+    if subprocess.call([npm, "install", "--no-audit", "--no-fund", "--ignore-scripts"], cwd=folder):
+        missing("a client from npm", f"npm install, in {package}")
+    return node, folder
+
+
+def untraced():
+    """An environment in which the clients report to no one."""
+    theirs = ("LANGSMITH", "LANGCHAIN", "TAVILY", "FIRECRAWL")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+    return kept | {"LANGSMITH_TRACING": "false"}
