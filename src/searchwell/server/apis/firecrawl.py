@@ -13,7 +13,7 @@ from searchwell.core.arguments import Address, DomainList, Period, Words
 from searchwell.core.batches import each_page
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
-from searchwell.errors import BadStatus, SearchwellError
+from searchwell.errors import SearchwellError, Unavailable
 from searchwell.models import Result
 from searchwell.server.apis.requests import json_body
 from searchwell.server.apis.standin import (
@@ -131,7 +131,8 @@ async def _scrape(api: StandIn, request: Request) -> Response:
 
     body = await json_body(request)
     reply = await api.reply(request, _SCRAPE, body, answer)
-    if isinstance(reply.error, BadStatus):  # in this API, the page's own status is no failure
+    # In this API, the page's own status is no failure.
+    if isinstance(reply.error, Unavailable) and reply.error.status:
         reply = await as_reply({"success": True, "data": _unread(body["url"], reply.error)})
     return api.response(reply)
 
@@ -169,7 +170,7 @@ async def _document(web: Searchwell, asked: _PageOptions, url: str) -> dict[str,
 
 
 def _unread(url: str, error: SearchwellError) -> dict[str, Any]:
-    status = {"statusCode": error.status} if isinstance(error, BadStatus) else {}
+    status = {"statusCode": error.status} if isinstance(error, Unavailable) and error.status else {}
     return {"metadata": {"sourceURL": url, "url": url, **status, "error": error.in_full()}}
 
 

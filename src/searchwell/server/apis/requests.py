@@ -10,10 +10,10 @@ from starlette.requests import ClientDisconnect, Request
 from searchwell.core.arguments import Arguments
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
+from searchwell.server.bodies import MAX_BODY_BYTES
 from searchwell.server.gate import call_of
 from searchwell.server.keys import read_body
 from searchwell.server.replies import Refusal
-from searchwell.server.routes import MAX_BODY_BYTES
 
 A = TypeVar("A", bound=Arguments)
 T = TypeVar("T")

@@ -37,7 +37,7 @@ class TooSlow(Unavailable):
 class Fields(Arguments):
     """A request's fields. Others are ignored, and never recorded: the key may be among them."""
 
-    REFUSED: ClassVar[Set[str]] = frozenset()  # unless empty, false or as in USUAL
+    REFUSED: ClassVar[frozenset[str]] = frozenset()  # unless empty, false or as in USUAL
     USUAL: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod

@@ -215,7 +215,11 @@ async def _extract(api: StandIn, request: Request) -> Response:
                 text = await _chunks(api.web, page, asked.query, asked.chunks_per_source)
             else:
                 text = await _content(page, as_text=asked.format == "text")
-        about = {"title": scrub(page.title), "images": [], **pages.age_as_json(page)}
+        about: dict[str, object] = {
+            "title": scrub(page.title),
+            "images": [],
+            **pages.age_as_json(page),
+        }
         return Reply(await compute(scrub, text), value=about, facts={"kind": "text"})
 
     began, body = time.monotonic(), await json_body(request)
