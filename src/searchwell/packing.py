@@ -26,11 +26,14 @@ from searchwell.document import (
 )
 
 T = TypeVar("T")
+BlockRow = tuple[BlockKind, int, int, tuple[str, ...], str, int | None, int, int]
+MarkRow = tuple[MarkKind, int, int]
 
 _BLOCK_KINDS, _MARK_KINDS = get_args(BlockKind), get_args(MarkKind)
 _BLOCK = struct.Struct("<BIIIIIBI")  # a Block's fields, with numbers for its path and anchor
 _MARK = struct.Struct("<BII")
 _SIZES = struct.Struct("<12I")
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _PARTS = (
     "text",
     "image",
@@ -60,6 +63,16 @@ def pack(document: Document) -> bytes:
         *map(_pack_list, (document.links, document.anchors, document.bookmarks, document.places)),
     )
     return b"".join([_SIZES.pack(*map(len, parts)), *parts])
+
+
+def packed_blocks(rows: Iterable[BlockRow]) -> Sequence[Block]:
+    """Blocks from plain tuples of their fields, which are several times quicker to make."""
+    return _Blocks(*_pack_blocks(rows))
+
+
+def packed_marks(rows: Iterable[MarkRow]) -> Sequence[Mark]:
+    """The same, for marks."""
+    return _Rows(_pack_marks(rows), _MARK, _mark)
 
 
 def unpack(data: bytes) -> Document:
@@ -146,7 +159,7 @@ class _Rows(_Packed[T]):
 
 
 class _Blocks(_Rows[Block]):
-    def __init__(self, data: memoryview, names: memoryview) -> None:
+    def __init__(self, data: bytes | memoryview, names: bytes | memoryview) -> None:
         self.names = _Names(bytes(names))
         super().__init__(data, _BLOCK, self.names.block)
 
@@ -185,7 +198,7 @@ class _Numbers(dict[tuple[str, ...], int]):
         return self.setdefault(path, len(self.stored))
 
 
-def _pack_blocks(blocks: Iterable[Block]) -> tuple[bytes, bytes]:
+def _pack_blocks(blocks: Iterable[BlockRow]) -> tuple[bytes, bytes]:
     if isinstance(blocks, _Blocks):
         return blocks.data, blocks.names.data
     numbers, kinds = _Numbers(), _BLOCK_KINDS.index
@@ -197,17 +210,19 @@ def _pack_blocks(blocks: Iterable[Block]) -> tuple[bytes, bytes]:
             numbers[path],
             numbers[anchor,] if anchor else 0,
             page or 0,
-            *rest,
+            level,
+            row,
         )
-        for kind, start, end, path, anchor, page, *rest in blocks
+        for kind, start, end, path, anchor, page, level, row in blocks
     ]
     return b"".join(rows), _json(numbers.stored)
 
 
-def _pack_marks(marks: Iterable[Mark]) -> bytes:
+def _pack_marks(marks: Iterable[MarkRow]) -> bytes:
     if isinstance(marks, _Packed):
         return marks.data
-    return b"".join([_MARK.pack(_MARK_KINDS.index(kind), start, end) for kind, start, end in marks])
+    row, kinds = _MARK.pack, _MARK_KINDS.index
+    return b"".join([row(kinds(kind), start, end) for kind, start, end in marks])
 
 
 def _mark(kind: int, start: int, end: int) -> Mark:
@@ -219,4 +234,4 @@ def _pack_list(items: Iterable[Any]) -> bytes:
 
 
 def _json(value: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return _JSON.encode(value).encode(errors="replace")

@@ -38,7 +38,9 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Collapse white space; an ellipsis marks a cut at `limit`."""
     line = text.strip()
     if "  " in line or not (line.isascii() and line.isprintable()):
-        line = " ".join(scrub(" ".join(line.split())).split())
+        line = " ".join(line.split())
+        if not (line.isascii() and line.isprintable()) and _UNSEEN.search(line):
+            line = " ".join(scrub(line).split())
     if limit is None or len(line) <= limit:
         return line
     return line[: limit - 1].rstrip() + "…"

@@ -6,6 +6,7 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from searchwell.errors import Busy, Unreadable
 from searchwell.extract.messages import LENGTHS, Message
@@ -28,6 +29,7 @@ class _Worker:
         assert process.stdin and process.stdout
         self._process, self._jobs, self._answers = process, process.stdin, process.stdout
         self._max_bytes, self._pid = max_bytes, 0
+        self._meter: Any = None
         self.ran_out_of_memory = False
 
     async def ask(self, job: Message) -> Message:
@@ -47,7 +49,8 @@ class _Worker:
         import psutil  # type: ignore[import-untyped]
 
         try:
-            return int(psutil.Process(self._pid).memory_info().rss)
+            self._meter = self._meter or psutil.Process(self._pid)
+            return int(self._meter.memory_info().rss)
         except psutil.Error:
             return 0
 

@@ -1,6 +1,7 @@
 """A worker process. It answers jobs from its standard input until that closes."""
 
 import faulthandler
+import gc
 import os
 import signal
 import sys
@@ -15,12 +16,14 @@ from searchwell.extract.messages import LENGTHS, Job, Message
 from searchwell.text import one_line
 
 _PR_SET_PDEATHSIG = 1
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than most jobs make, and they live until it ends
 
 
 def serve(work: Callable[[Job], Document]) -> None:
     seconds = float(sys.argv[-1])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     _die_with_parent()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     jobs, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # parsers print, from native code too
     # On Windows the process that the parent started may be only a launcher.
@@ -29,6 +32,7 @@ def serve(work: Callable[[Job], Document]) -> None:
         # This timer runs outside the interpreter, so it ends an orphan stuck in native code.
         faulthandler.dump_traceback_later(seconds, exit=True)
         _send(answers, _answer(work, *map(jobs.read, LENGTHS.unpack(lengths))))
+        gc.collect(0)
         faulthandler.cancel_dump_traceback_later()
 
 

@@ -85,7 +85,7 @@ class Embedded:
                 run[0].strip() for run in runs[embed.run : embed.run + 3]
             )
             is_emoji = text and not text.isascii() and len(text) < 8 and not text.isalpha()
-            if tex or is_emoji or (text and is_amid and not pictures.description(node)):
+            if tex or is_emoji or (text and is_amid and not pictures.describes(text, node)):
                 words = tex or (text if is_emoji else f" {text} ")
                 if (
                     text.casefold() not in self._layout.texts[embed.block][:_NEARBY].casefold()
@@ -93,7 +93,7 @@ class Embedded:
                 ):
                     self.words[embed.block].append((embed.run, words))
                 return True
-        return self._add_line(embed, [(tex, None)] if tex else self._picture(embed))
+        return self._add_line(embed, [(tex, None)] if tex else self._picture(embed, text))
 
     def _sign(self, embed: Embed) -> str:
         """A box to tick, or the tick or cross of an item or a cell."""
@@ -108,10 +108,9 @@ class Embedded:
             return ""
         return pictures.sign(node) or "".join(map(pictures.sign, children(node)[:1]))
 
-    def _picture(self, embed: Embed) -> list[Piece]:
-        text = pictures.description(embed.node)
+    def _picture(self, embed: Embed, text: str) -> list[Piece]:
         folded = text.casefold()
-        if not text or folded in self._said:
+        if not text or folded in self._said or not pictures.describes(text, embed.node):
             return []
         self._said.add(folded)
         beside = self._layout.texts[max(embed.block - 2, 0) : embed.block + 3]

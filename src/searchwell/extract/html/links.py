@@ -13,7 +13,10 @@ from searchwell.urls import MAX_URL_CHARS
 MAX_LINKS = 10_000
 MAX_LABEL_CHARS = 200
 
-_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]{0,200}+){0,20}+/?(?<=.)", re.ASCII)
+# Most links are a site, or none, and a path that the parser would leave as it is.
+_PLAIN = re.compile(
+    r"(https?://[\w.:-]{1,200}+)?((?:/[\w-][\w.-]{0,200}+){1,20}+/?(?:\#[\w.-]{1,100})?)", re.ASCII
+)
 
 
 def absolute(base: str, reference: str) -> str | None:
@@ -30,17 +33,17 @@ class Addresses:
 
     def __init__(self, url: str, base: str) -> None:
         self.url, self._base = url.partition("#")[0], base
-        self._origin = (absolute(base, "/") or "").removesuffix("/")
         self.in_text: set[str] = set()  # those that the kept text links to
         self._known: dict[str, str | None] = {"": None, "#": None}
 
     def resolve(self, reference: str) -> str | None:
         if reference not in self._known:
-            # Most of a page's links are plain paths of its own site, which need no parser.
-            path = reference.removeprefix(self._origin)
-            is_plain = self._origin and _PLAIN_PATH.fullmatch(path)
-            url = self._origin + path if is_plain else absolute(self._base, reference)
-            self._known[reference] = url
+            if plain := _PLAIN.fullmatch(reference):
+                site, path = plain.groups("")
+                root = self.resolve(f"{site}/")
+                self._known[reference] = root and root + path[1:]
+            else:
+                self._known[reference] = absolute(self._base, reference)
         return self._known[reference]
 
     def of(self, link: LexborNode) -> str | None:

@@ -35,7 +35,13 @@ def parse(markup: str) -> LexborHTMLParser:
         )
     if tags > _FEW_ELEMENTS and tags - markup.count("</") > _FEW_ELEMENTS:
         _check_depth(markup)
-    markup = _UNCLOSED_FRAME.sub("", markup)
+    tree = _tree(markup)
+    if any("</noscript>" in frame.text() for frame in tree.tags("iframe")):
+        return _tree(_UNCLOSED_FRAME.sub("", markup))
+    return tree
+
+
+def _tree(markup: str) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 

@@ -23,6 +23,7 @@ _ORNAMENT = re.compile(r"logo|avatar|\bicon|thumbnail|placeholder|badge|^screen 
 _INFORMS = re.compile(r"\d|chart|diagram|graph\b|\bmap\b|\bplot|\btable|figure", re.I)
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # scripts with no spaces between words
 _FORMULA = re.compile(r"(?<![a-z])(?:math|latex|tex|equation|formula)(?![a-z])|codecogs")
+_TEX_SIGN = re.compile(r"[\\^_=]")
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 _LARGEST_ICON = 64  # pixels
 
@@ -48,23 +49,23 @@ def formula(picture: LexborNode) -> str:
         return ""
     around = " ".join(map(classes, ancestors(picture, 2)))
     is_named = _FORMULA.search(classes(picture)) or "math" in around.split()
-    is_served = re.search(r"[\\^_=]", tex) and _FORMULA.search(source(picture)[:200])
+    is_served = _TEX_SIGN.search(tex) and _FORMULA.search(source(picture)[:200])
     return delimited(one_line(tex, MAX_ALT_CHARS)) if is_named or is_served else ""
 
 
-def description(picture: LexborNode) -> str:
-    """Its alt text, if that is more than a label and the picture more than an ornament."""
-    text, attrs = alt(picture), picture.attrs
-    words = max(len(text.split()), len(_UNSPACED.findall(text)) // 2)
-    if words < (3 if _INFORMS.search(text) else 4):
-        return ""
+def describes(text: str, picture: LexborNode) -> bool:
+    """Whether its alt text is more than a label, and the picture more than an ornament."""
+    words = max(len(text.split()), 0 if text.isascii() else len(_UNSPACED.findall(text)) // 2)
+    if words < 3 or (words == 3 and not _INFORMS.search(text)):
+        return False
+    attrs = picture.attrs
     width = attrs.sget("width")[:9]
     is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
-    is_named = _ORNAMENT.search(classes(picture)) or (len(text) < 50 and _ORNAMENT.search(text))
     is_unspoken = attrs.sget("role") == "presentation" or attrs.sget("aria-hidden") == "true"
     links = (node.attrs.sget("href") for node in ancestors(picture, 4) if node.tag == "a")
     is_teaser = any(link and not _PICTURE_FILE.search(link[-200:]) for link in links)
-    return "" if is_small or is_named or is_unspoken or is_teaser else text
+    names = (classes(picture), text if len(text) < 50 else "")
+    return not (is_small or is_unspoken or is_teaser or any(map(_ORNAMENT.search, names)))
 
 
 def sign(icon: LexborNode) -> str:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 
-from searchwell.document import Anchor, Block, BlockKind, Document, Mark
+from searchwell.document import Anchor, BlockKind, Document
 from searchwell.extract import writing
 from searchwell.extract.html.blocks import CODE, LINE_BREAK, Layout, Run
 from searchwell.extract.html.embedded import Embedded
@@ -15,6 +15,7 @@ from searchwell.extract.html.pictures import cell_label
 from searchwell.extract.html.sections import Sections
 from searchwell.extract.html.tables import Row, has_labelled_rows
 from searchwell.extract.html.verbatim import info
+from searchwell.packing import BlockRow, MarkRow, packed_blocks, packed_marks
 from searchwell.text import one_line, scrub
 
 MAX_HEADING_CHARS = 300  # in a path
@@ -37,21 +38,26 @@ class Writer:
         self.inline = Inline(addresses)
         self._parts: list[str] = []
         self.length = 0
-        self._blocks: list[Block] = []
-        self._marks: list[Mark] = []
+        self._blocks: list[BlockRow] = []
+        self._marks: list[MarkRow] = []
         self.sources: list[int] = []  # for each block written, its first in the layout
         self.anchors: list[Anchor] = []
         self._nest: tuple[int, ...] = ()
         self._begun: set[int] = set()  # boxes whose marker is written
 
     def document(self, url: str) -> Document:
-        blocks, marks, anchors = tuple(self._blocks), tuple(self._marks), tuple(self.anchors)
-        return Document(url, "".join(self._parts), blocks=blocks, marks=marks, anchors=anchors)
+        return Document(
+            url,
+            "".join(self._parts),
+            blocks=packed_blocks(self._blocks),
+            marks=packed_marks(self._marks),
+            anchors=tuple(self.anchors),
+        )
 
     def offset(self, block: int) -> int:
         """Where the layout's block is in the text or, if it was left out, what follows it."""
         at = bisect_left(self.sources, block)
-        return self._blocks[at].start if at < len(self._blocks) else self.length
+        return self._blocks[at][1] if at < len(self._blocks) else self.length
 
     def write(self, block: int) -> None:
         layout = self._layout
@@ -193,11 +199,11 @@ class Writer:
         end = start + len(lead)
         for text, mark in pieces:
             parts.append(text)
+            before, end = end, end + len(text)
             if mark and text:
-                marks.append(Mark(mark, end, end + len(text)))
-            end += len(text)
+                marks.append((mark, before, end))
         self.length = end
-        self._blocks.append(Block(kind, start, end, path, anchor, None, level))
+        self._blocks.append((kind, start, end, path, anchor, None, level, 0))
         self.sources.append(source)
 
     def _margins(self, place: Place) -> tuple[str, str, bool]:
@@ -213,7 +219,7 @@ class Writer:
                 starts_item |= layout.tags[box] == "li"
         follows_item = (
             self._nest
-            and self._blocks[-1].kind == "item"
+            and self._blocks[-1][0] == "item"
             and layout.parents[self._nest[0]] == layout.parents[place.nest[0]]
         )
         return lead, "\n" if starts_item and follows_item else "\n\n", starts_item
