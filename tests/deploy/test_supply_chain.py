@@ -1,7 +1,12 @@
+import ast
 import re
+import sys
 import tomllib
+from importlib import metadata
 from itertools import chain
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -17,10 +22,35 @@ def locked(name):
     return set(re.findall(r"(?m)^\w\S*==\S+", text))
 
 
+def imported_by_the_source():
+    for path in (ROOT / "src").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield node.module
+
+
+def modules_of(package):
+    """Every module and folder that it installs. Packages may share a folder."""
+    paths = (path.parent / path.name.partition(".")[0] for path in metadata.files(package))
+    return {".".join(part.parts) for path in paths for part in (path, *path.parents)}
+
+
 def test_the_page_lists_exactly_the_direct_dependencies():
     page = (ROOT / "docs" / "supply-chain.md").read_text(encoding="utf-8")
-    listed = re.findall(r"(?m)^\| `([\w.-]+)` \| .+ \| .+ \|$", page)
-    assert set(listed) == names(BASE, *EXTRAS.values(), *PYPROJECT["dependency-groups"].values())
+    table = "".join(re.findall(r"(?m)^\|.*", page.split("## Packages")[1].split("## ")[0]))
+    assert set(re.findall(r"`(.+?)`", table)) == names(BASE, *EXTRAS.values())
+
+
+def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
+    own = {"searchwell", *sys.stdlib_module_names}
+    imported = {name for name in imported_by_the_source() if name.partition(".")[0] not in own}
+    declared = map(Requirement, chain(BASE, *EXTRAS.values()))
+    here = {r.name: modules_of(r.name) for r in declared if not r.marker or r.marker.evaluate()}
+    elsewhere = names(BASE) - set(here)
+    assert imported.difference(*here.values()) <= elsewhere
+    assert [package for package, modules in here.items() if not modules & imported] == []
 
 
 def test_the_image_gets_the_versions_that_are_tested_and_audited():
