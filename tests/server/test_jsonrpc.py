@@ -34,6 +34,10 @@ class Wire:
         while (line := await self._sent.get()) is not None:
             yield line
 
+    async def listen(self, receive):
+        async for line in self:
+            receive(line)
+
     def put(self, line):
         self._received.put_nowait(json.loads(line))
 
@@ -76,7 +80,7 @@ class Wire:
 
 async def ours(toolbox, wire):
     peer = Peer(wire.put)
-    await peer.serve(wire, Session("test", toolbox, peer).answer)
+    await peer.serve(wire.listen, Session("test", toolbox, peer).answer)
 
 
 async def the_sdks(toolbox, wire):
@@ -225,6 +229,24 @@ async def test_a_second_call_with_the_same_id_is_refused(wire, searches):
     wire.call(7, **CLEAR)
     assert [gist(message) for message in await wire.rest()] == [(7, -32600, None)]
     assert not first.done()
+
+
+@pytest.mark.parametrize("server", [ours])
+async def test_a_number_and_its_digits_are_two_ids(wire, searches):
+    (other, _), (cancelled, _) = await searches(7), await searches("7")
+    wire.send("notifications/cancelled", {"requestId": "7"})
+    await asyncio.wait([cancelled])
+    assert await wire.rest() == []
+    assert not other.done()
+
+
+@pytest.mark.parametrize("server", [ours])
+async def test_an_id_is_free_again_as_soon_as_its_call_is_cancelled(wire, searches):
+    await searches(7)
+    wire.send("notifications/cancelled", {"requestId": 7})
+    wire.call(7, **CLEAR)
+    assert not (await wire.receive())["result"]["isError"]
+    assert await wire.rest() == []
 
 
 async def test_the_end_of_input_answers_a_call_that_it_cuts_off(wire, searches):

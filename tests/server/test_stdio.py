@@ -116,6 +116,16 @@ def test_a_client_may_write_more_than_a_pipe_holds_before_it_reads(environment):
     assert sorted(answered) == ids
 
 
+@pytest.mark.parametrize("source", ["pipe", "file"])
+def test_bad_lines_are_passed_over_and_the_last_needs_no_end(environment, tmp_path, source):
+    ping = b'{"jsonrpc": "2.0", "id": %d, "method": "ping"}'
+    (saved := tmp_path / "sent").write_bytes(ping % 1 + b"\r\n\n\xff\xfe{\n" + ping % 2)
+    with saved.open("rb") as file:
+        sent = {"input": file.read()} if source == "pipe" else {"stdin": file}
+        said = subprocess.check_output([command()], env=os.environ | environment(), **sent)
+    assert [json.loads(line)["id"] for line in said.splitlines()] == [1, 2]
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_ends_a_server_whose_stdin_is_open(environment):
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)

@@ -3,13 +3,17 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeGuard
 
 from pydantic_core import from_json, to_json
 
 Json = dict[str, Any]
+Id = str | int
+Answer = Callable[[str, Json], Awaitable[Json]]  # given a request's method and parameters
+Listen = Callable[[Callable[[str], None]], Awaitable[None]]  # hands over each line, until the last
 log = logging.getLogger(__name__)
 
 CONNECTION_CLOSED = -32000
@@ -28,7 +32,7 @@ class RpcError(Exception):
         self.body = {"code": code, "message": message, **more}
 
 
-def is_id(value: object) -> TypeGuard[str | int]:
+def is_id(value: object) -> TypeGuard[Id]:
     return type(value) in (str, int)
 
 
@@ -37,60 +41,57 @@ class Peer:
 
     def __init__(self, write: Callable[[bytes], None]) -> None:
         self._write = write
-        self._running: dict[asyncio.Task[None], str | int] = {}  # each with its request's id
+        self._unanswered: dict[Id, asyncio.Task[None]] = {}
+        self._running: set[asyncio.Task[None]] = set()  # cancelled ones too, until they have ended
 
     def send(self, **message: Any) -> None:
         self._write(to_json({"jsonrpc": "2.0", **message}) + b"\n")
 
-    async def serve(
-        self, lines: AsyncIterable[str], answer: Callable[[str, Json], Awaitable[Json]]
-    ) -> None:
+    async def serve(self, listen: Listen, answer: Answer) -> None:
         """Until the lines end, which cancels what is still running."""
-        async with asyncio.TaskGroup() as group:
-            async for line in lines:
-                if request := self._receive(line):
-                    id, method, params = request
-                    if id in self._running.values():
-                        self._refuse(id, RpcError(INVALID_REQUEST, ID_IN_USE))
-                        continue
-                    task = group.create_task(self._reply(id, answer(method, params)))
-                    self._running[task] = id
-                    await asyncio.sleep(0)  # it begins before the next line can cancel it
-            for task in self._running:
-                task.cancel()
+        try:
+            await listen(partial(self._receive, answer))
+        finally:
+            for task in self._unanswered.values():
+                _cancel_once_begun(task)
+            await asyncio.gather(*self._running, return_exceptions=True)
 
-    def _receive(self, line: str) -> tuple[str | int, str, Json] | None:
-        """The id, method and parameters of a request. Any other line is dealt with here."""
+    def _receive(self, answer: Answer, line: str) -> None:
         try:
             message = from_json(line)  # it refuses half an emoji, and deep nesting
         except ValueError:
             self._refuse_unreadable(line)
-            return None
+            return
         if not (isinstance(message, dict) and "method" in message):
-            return None
+            return
         id, method, params = message.get("id"), message["method"], message.get("params")
         if id is None and str(method).startswith("notifications/"):
             if method == "notifications/cancelled" and isinstance(params, dict):
-                self._cancel(str(params.get("requestId")))
+                self._cancel(params.get("requestId"))
         elif "id" in message:
             well_formed = isinstance(method, str) and isinstance(params, dict | None)
-            if is_id(id) and well_formed and message.get("jsonrpc") == "2.0":
-                return id, method, params or {}
-            self._refuse(id, RpcError(INVALID_REQUEST, "Invalid request"))
-        return None
+            if not (is_id(id) and well_formed and message.get("jsonrpc") == "2.0"):
+                self._refuse(id, RpcError(INVALID_REQUEST, "Invalid request"))
+            elif id in self._unanswered:
+                self._refuse(id, RpcError(INVALID_REQUEST, ID_IN_USE))
+            else:
+                task = asyncio.create_task(self._reply(id, answer(method, params or {})))
+                self._unanswered[id] = task
+                self._running.add(task)
 
-    def _cancel(self, id: str) -> None:
-        if task := next((t for t, its in self._running.items() if str(its) == id), None):
-            del self._running[task]
-            task.cancel()
+    def _cancel(self, named: object) -> None:
+        """Some clients name request 7 as "7"."""
+        alike = [id for id in self._unanswered if str(id) == str(named)]
+        if is_id(named) and alike:
+            _cancel_once_begun(self._unanswered.pop(named if named in alike else alike[0]))
 
-    async def _reply(self, id: str | int, answer: Awaitable[Json]) -> None:
+    async def _reply(self, id: Id, answer: Awaitable[Json]) -> None:
         task = asyncio.current_task()
-        assert task
 
         def send(**outcome: Any) -> None:
-            if task in self._running:  # a request that the client cancelled gets no answer
+            if self._unanswered.get(id) is task:  # one that the client cancelled gets no answer
                 self.send(id=id, **outcome)
+                del self._unanswered[id]
 
         try:
             send(result=await answer)
@@ -103,7 +104,7 @@ class Peer:
             log.exception("internal error")
             send(error=RpcError(INTERNAL_ERROR, "Internal server error").body)
         finally:
-            self._running.pop(task, None)
+            self._running.discard(task)
 
     def _refuse_unreadable(self, line: str) -> None:
         """A laxer parser may still find a request in it, whose sender would wait for ever."""
@@ -119,3 +120,8 @@ class Peer:
     def _refuse(self, id: object, error: RpcError) -> None:
         self.send(id=id if is_id(id) else None, error=error.body)
         log.warning("malformed request", extra={"error": str(error)})
+
+
+def _cancel_once_begun(task: asyncio.Task[None]) -> None:
+    """A task that is cancelled before its first step would leave no answer and no record."""
+    task.get_loop().call_soon(task.cancel)

@@ -6,10 +6,9 @@ import signal
 import stat
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import SupportsIndex
 
 _LAST_READ_SECONDS = 0.05  # for what was sent just before SIGTERM
 
@@ -30,45 +29,53 @@ class Incoming:
         with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
 
-    async def __aiter__(self) -> AsyncIterator[str]:
-        """SIGTERM ends them as the end of input does, and a second one kills."""
-        loop, lines = asyncio.get_running_loop(), _Lines(limit=sys.maxsize)
+    async def listen(self, receive: Callable[[str], None]) -> None:
+        """SIGTERM ends it as the end of input does, and a second one kills."""
+        loop, lines = asyncio.get_running_loop(), _Lines(receive)
         if self._on_loop:
-            await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), self._file)
+            await loop.connect_read_pipe(lambda: lines, self._file)
         else:  # a daemon, so that Ctrl-C does not wait for another line
             threading.Thread(target=self._feed, args=(loop, lines), daemon=True).start()
 
         def end() -> None:
             loop.remove_signal_handler(signal.SIGTERM)
-            loop.call_later(_LAST_READ_SECONDS, lines.feed_eof)
+            loop.call_later(_LAST_READ_SECONDS, lines.ended.set)
 
         with suppress(NotImplementedError):  # on Windows
             loop.add_signal_handler(signal.SIGTERM, end)
-        with suppress(OSError):  # the client has left
-            async for line in lines:
-                yield line.decode(errors="replace")
+        try:
+            await lines.ended.wait()
+        finally:
+            lines.ended.set()
 
-    def _feed(self, loop: asyncio.AbstractEventLoop, lines: asyncio.StreamReader) -> None:
+    def _feed(self, loop: asyncio.AbstractEventLoop, lines: asyncio.Protocol) -> None:
         with suppress(OSError, RuntimeError):  # the file or the loop has closed
             try:
                 while data := self._file.read(1 << 16):
-                    loop.call_soon_threadsafe(lines.feed_data, data)
+                    loop.call_soon_threadsafe(lines.data_received, data)
             finally:
-                loop.call_soon_threadsafe(lines.feed_eof)
+                loop.call_soon_threadsafe(lines.connection_lost, None)
 
 
-class _Lines(asyncio.StreamReader):
-    """Can be ended while data still comes."""
+class _Lines(asyncio.Protocol):
+    """Hands each line over as it comes. It can be ended while data still does."""
 
-    _has_ended = False
+    def __init__(self, receive: Callable[[str], None]) -> None:
+        self._receive, self._unfinished, self.ended = receive, bytearray(), asyncio.Event()
 
-    def feed_eof(self) -> None:
-        self._has_ended = True
-        super().feed_eof()
+    def data_received(self, data: bytes) -> None:
+        if self.ended.is_set():
+            return
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            line, self._unfinished = self._unfinished + end, bytearray()
+            self._receive(line.decode(errors="replace"))
+        self._unfinished += rest
 
-    def feed_data(self, data: Iterable[SupportsIndex]) -> None:
-        if not self._has_ended:
-            super().feed_data(data)
+    def connection_lost(self, _: Exception | None) -> None:
+        if self._unfinished:
+            self.data_received(b"\n")
+        self.ended.set()
 
 
 class Outgoing:

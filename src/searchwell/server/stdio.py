@@ -1,6 +1,6 @@
 """MCP for one client, over standard input and output.
 
-A server of tools needs five methods. The SDK's dispatch would be a third of a cached read, and
+A server of tools needs five methods. The SDK's dispatch would be a quarter of a cached read, and
 importing it half of the start, so they are answered here. Tests hold each answer to the SDK's.
 """
 
@@ -34,17 +34,15 @@ async def serve_stdio(web: Searchwell) -> None:
     print(banner(runtime.settings, facts), file=sys.stderr)
     stdin, stdout = standard_streams()
     peer = Peer(stdout.write)
-    await peer.serve(stdin, Session(runtime.settings.profile.server_name, toolbox, peer).answer)
+    session = Session(runtime.settings.profile.server_name, toolbox, peer)
+    await peer.serve(stdin.listen, session.answer)
     await stdout.flush()
 
 
 class Session:
     def __init__(self, name: str, toolbox: Toolbox, peer: Peer) -> None:
-        self._info, self._toolbox, self._peer = (
-            {"name": name, "version": __version__},
-            toolbox,
-            peer,
-        )
+        self._info = {"name": name, "version": __version__}
+        self._toolbox, self._peer = toolbox, peer
         self._is_stateless: bool | None = None  # as the first request was
         self._is_initialized = False
 
