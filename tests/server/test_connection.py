@@ -76,3 +76,10 @@ def errors(server, body, token=TOKEN):
     return {
         page["metadata"]["error"].partition(":")[0] for page in pages if not page["page_content"]
     }
+
+
+def test_only_a_post_may_make_the_server_hold_a_body(serve):
+    server = serve()
+    for method, path, token in (("GET", "/health", None), ("DELETE", "/mcp", TOKEN)):
+        assert server.request(method, path, token, content=b"x" * 5000).status_code == 413
+    assert server.request("GET", "/health", None, content=b"{}").status_code == 200

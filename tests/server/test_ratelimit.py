@@ -112,6 +112,12 @@ def test_closing_a_session_is_never_refused(serve):
     assert server.request("DELETE", "/mcp", TOKEN, session).status_code == 200
 
 
+def test_closing_sessions_is_no_way_to_guess_tokens(serve):
+    server = serve(**SLOW)
+    guesses = [server.request("DELETE", "/mcp", f"guess{n}").status_code for n in range(4)]
+    assert guesses == [401, 401, 401, 429]
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_a_list_past_the_burst_is_served_and_paid_for_afterwards(serve, site, is_shared):
     site["*"] = article("Hello.")

@@ -7,6 +7,17 @@ from searchwell.server.replies import Refusal
 
 MAX_BODY_BYTES = 1_048_576
 MAX_VALUES = 10_000
+_MAX_UNUSED_BYTES = 1024
+
+
+def bounded_body(app: ASGIApp) -> ASGIApp:
+    """Only a POST needs one. Other requests may come with no token, or at any rate."""
+    post, other = (RequestBodyLimitMiddleware(app, n) for n in (MAX_BODY_BYTES, _MAX_UNUSED_BYTES))
+
+    async def by_method(scope: Scope, receive: Receive, send: Send) -> None:
+        await (post if scope["method"] == "POST" else other)(scope, receive, send)
+
+    return by_method
 
 
 def bounded_message(app: ASGIApp) -> ASGIApp:
@@ -26,4 +37,4 @@ def bounded_message(app: ASGIApp) -> ASGIApp:
         finally:
             del scope["state"]["body"]  # an idle connection keeps its latest scope
 
-    return RequestBodyLimitMiddleware(counting, MAX_BODY_BYTES)
+    return bounded_body(counting)

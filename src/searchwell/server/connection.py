@@ -65,6 +65,8 @@ class Connection(HttpToolsProtocol):
             self._write_clock.cancel()
 
     def on_response_complete(self) -> None:
+        if self.cycle.response_complete:
+            self.cycle.body = bytearray()  # what a refused request left unread
         if self._identity:
             self._crowd.discard(self)
             self._crowd = self._idle

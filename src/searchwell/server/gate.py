@@ -31,8 +31,13 @@ class Gate:
         self._tokens, self._oauth, self._limit = tokens, oauth, limit
         self._telemetry, self._redactor = telemetry, telemetry.redactor
 
-    async def admit(self, request: Request, *, limited: bool, key: bytes = b"") -> None:
-        """Sets `request.state.identity`, or raises a Refusal. A `key` stands for the bearer."""
+    async def admit(
+        self, request: Request, *, limited: bool, free: bool = False, key: bytes = b""
+    ) -> None:
+        """Sets `request.state.identity`, or raises a Refusal. A `key` stands for the bearer.
+
+        A `free` request is limited only if it has no valid token.
+        """
         token = key or bearer(request).encode("latin-1")
         caller, reason = Caller(), ""
         try:
@@ -42,6 +47,7 @@ class Gate:
         except Unavailable as error:
             raise Refusal(503, str(error), {"Retry-After": "5"}) from None
         identity = caller.identity
+        limited = limited and not (free and identity)
         if limited and (wait := await self._limit.wait(identity, _remote(request))):
             seconds = math.ceil(wait)
             self._warn("rate limit exceeded", request, identity=identity, retry_after=seconds)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from searchwell.budget import Budget
-from searchwell.server.bodies import MAX_BODY_BYTES, bounded_message
+from searchwell.server.bodies import bounded_body, bounded_message
 from searchwell.server.gate import Gate
 from searchwell.server.keys import api_key
 from searchwell.server.replies import Refusal, json_reply
@@ -34,7 +33,7 @@ def endpoint(answer: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
         response = await answer(Request(scope, receive))
         await response(scope, receive, send)
 
-    return RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)
+    return bounded_body(app)
 
 
 class Router:
@@ -55,9 +54,9 @@ class Router:
             route = self._route(scope["path"].rstrip("/"))
             if route.access != "open":
                 closes_session = route is self._mcp and request.method == "DELETE"
-                limited = route.access == "limited" and not closes_session
+                limited = route.access == "limited"
                 key = await api_key(request) if route.error_shape else b""
-                await self._gate.admit(request, limited=limited, key=key)
+                await self._gate.admit(request, limited=limited, free=closes_session, key=key)
             if request.method not in route.methods:
                 raise Refusal(405, "method not allowed", {"Allow": ", ".join(route.methods)})
             media_type = request.headers.get("content-type", "").partition(";")[0]
