@@ -69,3 +69,14 @@ async def test_otherwise_the_live_site_answers(connect, kiwix, site, page, state
     async with connect({"en.wikipedia.org": "127.0.0.1"}, **settings) as agent:
         address = f"http://en.wikipedia.org:{site.port}/wiki/{page}"
         assert "The live page." in await agent.call("fetch_url", url=address)
+
+
+async def test_the_access_rules_hold_for_a_mirror(connect, kiwix, tmp_path):
+    (rules := tmp_path / "access.json").write_text("{}")
+    wiki = "https://en.wikipedia.org/wiki"
+    async with connect(KIWIX_URL=kiwix, FAST_PATHS="kiwix", ACCESS_FILE=rules) as agent:
+        assert "Kiwix book" in await agent.call("fetch_url", url=f"{wiki}/Gear")
+        rules.write_text('{"default": {"local": []}}')
+        assert "kiwix" not in (await agent.error("fetch_url", url=f"{wiki}/Gear")).lower()
+        rules.write_text('{"default": {"block": ["en.wikipedia.org/wiki/AC"]}}')
+        assert "access.block" in await agent.error("fetch_url", url=f"{wiki}/Band")

@@ -167,7 +167,7 @@ def test_a_key_that_names_no_algorithm_takes_any_of_its_kind(serve, issuer):
 
 
 def test_scopes_are_advertised_and_required(serve, issuer):
-    scopes = ["api://app/search", "offline_access"]
+    scopes = ["api://app/search", "api://app/.default", "offline_access"]
     server = serve(**issuer.settings, MCP_OAUTH_SCOPES=" ".join(scopes))
     metadata = server.request("GET", "/.well-known/oauth-protected-resource", None).json()
     assert metadata["scopes_supported"] == scopes

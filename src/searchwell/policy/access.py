@@ -1,7 +1,6 @@
 """Access rules: which sites, folders and tools each group of callers may use."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,7 @@ _GRANTED_BY = {
     "scrape": _READING,
     "passages": _READING,
     "find": _READING,
+    "read_uncut": _READING,
     "research": ("search_and_fetch", "search_and_summarize"),
     "search_site": ("search_site",),
     "map": ("crawl_site",),
@@ -31,10 +31,22 @@ _GRANTED_BY = {
 }
 TOOLS = frozenset({"searxng_url_metadata"}.union(*_GRANTED_BY.values()))
 _KEYS = "The keys are default and groups; a group's are members, allow, block, local and tools."
+_ALL = "*"  # how a group gets more than a list could name, where `default` is limited
+
+
+def _site(text: str) -> str:
+    # To allow www.a.example must not allow the rest of a.example.
+    return text if text == _ALL else normal_pattern(text, keep_www=True)
+
+
+def _folder(name: str) -> str:
+    if "/" in name or "\\" in name:
+        raise ValueError(f"{name[:80]!r} is a path; write only NAME, as in local://NAME/")
+    return name
 
 
 def _tool(name: str) -> str:
-    if name not in TOOLS:
+    if name not in TOOLS and name != _ALL:
         raise ValueError(f"there is no tool {name[:80]!r}; use {', '.join(sorted(TOOLS))}")
     return name
 
@@ -43,16 +55,13 @@ _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class _Limits(BaseModel):
-    """A key that is left out stays None. One that is written must be a list."""
+    """A key that is left out stays None."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    # To allow www.a.example must not allow the rest of a.example.
-    allow: list[Annotated[str, AfterValidator(partial(normal_pattern, keep_www=True))]] | None = (
-        None
-    )
+    allow: list[Annotated[_Name, AfterValidator(_site)]] | None = None
     block: list[Pattern] | None = None
-    local: list[_Name] | None = None
+    local: list[Annotated[_Name, AfterValidator(_folder)]] | None = None
     tools: list[Annotated[_Name, AfterValidator(_tool)]] | None = None
 
 
@@ -76,10 +85,6 @@ class AccessRules:
             for member in group.members:
                 self._groups_of.setdefault(member, set()).add(name)
         self._grants: dict[frozenset[str], Grant] = {}
-
-    @property
-    def group_names(self) -> list[str]:
-        return list(self._groups)
 
     def grant(self, identity: str, claimed: Iterable[str] = ()) -> Grant:
         """`claimed` are the groups that the caller's token names."""
@@ -106,7 +111,8 @@ class AccessRules:
 
 
 def _union(lists: Sequence[list[str] | None]) -> frozenset[str] | None:
-    return None if None in lists else frozenset(item for each in lists for item in each or ())
+    items = frozenset(item for each in lists for item in ([_ALL] if each is None else each))
+    return None if _ALL in items else items
 
 
 class Access:

@@ -46,8 +46,8 @@ class Rules:
         self.llms_txt = Patterns(file.llms_txt)
         self.adblock_skip = Patterns(file.adblock_skip)
         self._tier_skip = [(Patterns([key]), tiers) for key, tiers in file.tier_skip.items()]
-        self.scope = ""  # equal for callers whom the access rules let see the same sites
-        self._holder, self._has_kiwix = "", True
+        self.scope = ""  # equal for callers whom the access rules let see the same pages
+        self._holder, self.has_kiwix = "", True
         self._allowed: Patterns | None = None
         self._denied = Patterns(())
         self._granted: WeakKeyDictionary[Grant, Rules] = WeakKeyDictionary()
@@ -57,32 +57,29 @@ class Rules:
             return self
         if grant not in self._granted:
             self._granted[grant] = rules = copy(self)
-            rules._holder, rules._has_kiwix = grant.holder, grant.has_local("kiwix")
+            rules._holder, rules.has_kiwix = grant.holder, grant.has_local("kiwix")
             rules._denied = Patterns(grant.block)
             if grant.allow is not None:
                 books = [KIWIX_HOST] if "kiwix" in (grant.local or ()) else []
                 rules._allowed = Patterns([*grant.allow, *books])
-            if grant.block or grant.allow is not None:
-                rules.scope = hashlib.sha256(repr((grant.allow, grant.block)).encode()).hexdigest()
+            if (limits := (grant.allow, grant.block, rules.has_kiwix)) != (None, (), True):
+                rules.scope = hashlib.sha256(repr(limits).encode()).hexdigest()
         return self._granted[grant]
+
+    @property
+    def has_allow_list(self) -> bool:
+        return self._allowed is not None
 
     def permits(self, url: Url) -> bool:
         return self._broken_by(url) is None
 
     def check(self, url: Url, *, site_only: bool = False) -> None:
         """With `site_only`, the path is not known, and any allowed part of the site will do."""
-        rule = self._broken_by(url)
+        rule = self._broken_by(url, site_only=site_only)
         if rule == "domains.block":
             raise Refused(
                 "Domain is blocked by domain filter configuration. Use another source.", rule=rule
             )
-        if (
-            rule == "access.allow"
-            and site_only
-            and self._allowed
-            and self._allowed.name_site_of(url)
-        ):
-            return
         if rule:
             raise Refused(
                 f"The access rules do not let you read this address (rule {rule}, {self._holder}). "
@@ -90,16 +87,17 @@ class Rules:
                 rule=rule,
             )
 
-    def _broken_by(self, url: Url) -> str | None:
+    def _broken_by(self, url: Url, *, site_only: bool = False) -> str | None:
         if url in self._denied:
             return "access.block"
         if url in self._block:
             return "domains.block"
-        if url.host == KIWIX_HOST and not self._has_kiwix:
+        if url.host == KIWIX_HOST and not self.has_kiwix:
             return "access.local"
-        if self._allowed is not None and not self._allowed.cover(url):
-            return "access.allow"
-        return None
+        if self._allowed is None:
+            return None
+        is_allowed = self._allowed.name_site_of(url) if site_only else self._allowed.cover(url)
+        return None if is_allowed else "access.allow"
 
     def skipped_tiers(self, url: Url) -> set[str]:
         return {tier for pattern, tiers in self._tier_skip if url in pattern for tier in tiers}

@@ -8,11 +8,15 @@ from pydantic import BaseModel, ValidationError
 
 M = TypeVar("M", bound=BaseModel)
 
+_COMMENTS = ("_", "$", "//")  # JSON has none, so people write keys such as "_note" and "$schema"
+
 
 def parse_file(data: bytes, shape: type[M], keys: str) -> M:
     """`keys` is the advice for a file of the wrong shape."""
     try:
-        return shape.model_validate(json.loads(data, object_pairs_hook=_members))
+        if isinstance(file := json.loads(data, object_pairs_hook=_members), dict):
+            file = {key: value for key, value in file.items() if not key.startswith(_COMMENTS)}
+        return shape.model_validate(file)
     except json.JSONDecodeError as error:
         line = "".join(error.doc.split("\n")[error.lineno - 1 : error.lineno]).strip()
         raise ValueError(
@@ -28,8 +32,8 @@ def parse_file(data: bytes, shape: type[M], keys: str) -> M:
 
 
 def _members(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    # JSON has no comments, so people write keys such as "_comment" and "$schema".
-    pairs = [pair for pair in pairs if not pair[0].startswith(("_", "$", "//"))]
+    # An object under such a key may be a group with that name, whose limits must not be lost.
+    pairs = [(k, v) for k, v in pairs if isinstance(v, dict) or not k.startswith(_COMMENTS)]
     for key, count in Counter(key.lower() for key, _ in pairs).items():
         if count > 1:
             raise ValueError(f"the key {key!r} stands twice in one object. Join the two.")

@@ -12,13 +12,15 @@ from searchwell import urls
 from searchwell.urls import Url
 
 _PATH_PARAMETERS = re.compile(r";[^/]*")
+# A URL's host may hold more, such as the comma of two sites that were typed as one.
+_HOST = re.compile(r"[\w.:-]+")
 
 
 def normal_pattern(text: str, *, keep_www: bool = False, keep_port: bool = True) -> str:
     """`host[:port][/path]`, from a pattern, a wildcard or a pasted URL."""
     url = urls.try_parse(urls.as_typed(text.strip().removeprefix("site:").lstrip("*.")))
     path = url.path.removesuffix("/*").rstrip("/") if url else ""
-    if url is None or "*" in url.host + path:
+    if url is None or "*" in path or not _HOST.fullmatch(url.host):
         raise ValueError(f"{text[:80]!r} is not a domain; write it like example.org or a.org/docs")
     host = f"[{url.host}]" if ":" in url.host else url.host if keep_www else url.site
     has_port = keep_port and url.authority.endswith(f":{url.port}")

@@ -89,7 +89,8 @@ class Reader:
             else:
                 key, resume_at = _key(request), options.get("resume_at", 0)
                 document = await self._copies.get(key, request, fetch, resume_at=resume_at)
-            for hop in document.hops:  # the rules may have changed since it was cached
+            # The rules may have changed since it was cached, and a mirror has its own redirects.
+            for hop in {*document.hops, document.url} - {request.url.href}:
                 request.check(urls.parse(hop))
             event.set(title=document.title, text_len=len(document.text))
             return document

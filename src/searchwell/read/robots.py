@@ -102,16 +102,19 @@ class Robots:
         return await compute(rules.can_fetch, address, self._token)
 
     async def _known(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
-        known = self._parsed.get(url.origin)
+        # One caller's rules may stop a redirect of the file that another's let through.
+        key = f"{request.rules.scope} {url.origin}"
+        known = self._parsed.get(key)
         if known is None or known[0].expires <= time.time():
-            known = await self._flights.share(url.origin, lambda: self._load(url, request))
+            known = await self._flights.share(key, lambda: self._load(key, url, request))
         return known
 
-    async def _load(self, url: Url, request: Request) -> "tuple[_File, Protego | None]":
-        key = f"{request.policy!r} {url.origin}"
-        file = await self._files.get(key, lambda: self._download(url, request))
+    async def _load(self, key: str, url: Url, request: Request) -> "tuple[_File, Protego | None]":
+        file = await self._files.get(
+            f"{request.policy!r} {key}", lambda: self._download(url, request)
+        )
         rules = await compute(_parse, file.text, self._token) if file.text else None
-        self._parsed[url.origin] = file, rules
+        self._parsed[key] = file, rules
         while self._holds_too_much():
             self._parsed.popitem(last=False)
         return file, rules

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from searchwell.document import Document
@@ -47,7 +47,7 @@ class Request:
 
     async def check_hop(self, url: Url) -> None:
         """For `Egress.get` to await before a file about the site, such as robots.txt, moves."""
-        replace(self, within=None).check(url)
+        self.check(url, site_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import replace
 
 from searchwell import urls
+from searchwell.local.folder import SCHEME
 from searchwell.models import Findings, Query, Result
 from searchwell.policy.domains import Rules
 from searchwell.policy.patterns import Patterns
@@ -80,7 +81,8 @@ class Stream:
 
     def _is_allowed(self, result: Result) -> bool:
         if (url := urls.try_parse(result.url)) is None:
-            return not self._include
+            is_from_nowhere = not result.url.startswith(SCHEME)  # such as an instant answer
+            return not (self._include or (is_from_nowhere and self._rules.has_allow_list))
         if not self._rules.permits(url) or url in self._exclude:
             return False
         return not self._include or all(url in sites for sites in self._include)

@@ -32,6 +32,8 @@ _REFRESH_SECONDS = 300
 _ASK_AGAIN_SECONDS = 5  # tokens with unknown keys cannot make us hammer the issuer
 _TIMEOUT_SECONDS = 5
 _MAX_DOCUMENT_BYTES = 1_000_000
+# These ask the issuer for a refresh token, and for whatever the client has been granted.
+_NEVER_IN_A_TOKEN = ("offline_access", ".default")
 
 
 class _Metadata(BaseModel):
@@ -155,8 +157,9 @@ def _texts(claim: object) -> list[str]:
 
 
 def _is_held(scope: str, held: Set[str]) -> bool:
-    """Entra ID is asked for `api://app/read`, and writes `read`. It never writes offline_access."""
-    return scope in held or scope.rpartition("/")[2] in held or scope == "offline_access"
+    """Entra ID is asked for `api://app/read`, and writes `read`."""
+    name = scope.rpartition("/")[2]
+    return scope in held or name in held or name in _NEVER_IN_A_TOKEN
 
 
 def _groups(claims: dict[str, Any], name: str) -> list[str]:

@@ -36,7 +36,7 @@ class Toolbox:
 
         async def answer(arguments: Arguments) -> Reply:
             if tool is None:
-                names = ", ".join(self.tools)
+                names = ", ".join(filter(call.grant.has_tool, self.tools))
                 raise BadArgument(f"There is no such tool here. Use one of: {names}.")
             made = await tool.handler(self._web, arguments)
             parts = _noting(

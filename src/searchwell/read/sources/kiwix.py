@@ -42,7 +42,8 @@ class Kiwix(Source):
         self._library, self._extractor, self._mirrors = library, extractor, mirrors
 
     def accepts(self, request: Request) -> bool:
-        return request.url.host == HOST or (self._mirrors and _mirrored(request.url) is not None)
+        mirrors = self._mirrors and request.rules.has_kiwix
+        return request.url.host == HOST or (mirrors and _mirrored(request.url) is not None)
 
     async def fetch(self, request: Request) -> Copy | None:
         page = _mirrored(request.url)

@@ -46,7 +46,7 @@ class LlmsFull(Source):
         return is_page and url in request.rules.llms_txt
 
     async def fetch(self, request: Request) -> Copy | None:
-        key = f"{request.policy!r} {request.url.origin}"
+        key = f"{request.policy!r} {request.rules.scope} {request.url.origin}"
         try:
             known = None if request.refresh else self._shelf.validity(key)
             if not known or time.time() - known.fetched >= min(known.lifetime, request.max_age):
