@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from searchwell.document import Document
+from searchwell.errors import Refused
 from searchwell.grant import UNLIMITED, Grant
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
@@ -29,6 +30,7 @@ class Call:
     hosts: set[str] = field(default_factory=set)
     pages: dict[str, Document] = field(default_factory=dict)  # read for the caller, by address
     results: list[str] = field(default_factory=list)  # the addresses that a search gave
+    refused: dict[str, str] = field(default_factory=dict)  # by address, the rule that said no
     redacted: dict[str, None] = field(default_factory=dict)  # kinds of secret taken out
     trace_id: str = ""
     waiters: list["Call"] = field(default_factory=list)  # for whom shared work is done
@@ -56,6 +58,16 @@ def acting_for(call: Call, deadline: Deadline | None = None) -> Iterator[Call]:
 def current_call() -> Call:
     """Background work belongs to no caller, and has no deadline."""
     return _current.get() or Call()
+
+
+@contextmanager
+def noting_refusal(address: str) -> Iterator[None]:
+    """A call that reads several pages goes on without this one, so its outcome would not tell."""
+    try:
+        yield
+    except Refused as refusal:
+        current_call().refused[address] = refusal.rule
+        raise
 
 
 async def charge(units: int) -> None:

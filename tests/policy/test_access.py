@@ -8,8 +8,9 @@ from searchwell import urls
 from searchwell.policy.access import TOOLS, AccessRules
 from searchwell.policy.patterns import Patterns
 from tests.support.agent import found, hit
+from tests.support.audit import records
 from tests.support.http import serving, token_of, tokens_for
-from tests.support.web import article, redirect
+from tests.support.web import Response, article, redirect
 
 EVERYWHERE = {"*": "127.0.0.1"}
 
@@ -52,6 +53,19 @@ def test_groups_add_their_grants_and_fall_back_on_the_default():
     assert granted("both") == granted("ann", ["b"]) == both
 
 
+def test_a_star_lifts_a_limit_of_the_default():
+    nothing, everything = (dict.fromkeys(("allow", "local", "tools"), v) for v in ([], ["*"]))
+    file = {"default": nothing, "groups": {"admins": everything, "staff": {}}}
+    grant = AccessRules(json.dumps(file).encode()).grant("ann", ["admins", "staff"])
+    assert (grant.allow, grant.local, grant.tools) == (None, None, None)
+
+
+def test_a_group_is_not_taken_for_a_comment():
+    groups = {"_note": "Ask Ann first.", "_guests": {"members": ["eve"], "allow": []}}
+    rules = AccessRules(json.dumps({"_old": {"groups": 1}, "groups": groups}).encode())
+    assert rules.grant("eve").allow == ()
+
+
 @pytest.mark.parametrize(
     "path", ["/open/..%2fhr", "/open/%252e%252e/hr", "/open/..;/hr", "/open/..%5chr", "//hr"]
 )
@@ -92,6 +106,8 @@ async def test_a_change_counts_at_once_and_a_bad_file_does_not(connect, rules, s
         ('{"groups": {"a": {"alow": []}}}', r"groups\.a\.alow"),
         ('{"default": {"tools": ["fetch"]}}', r"default\.tools\.0.*fetch_url"),
         ('{"default": {"allow": "a.example"}}', r"default\.allow.*list"),
+        ('{"default": {"block": ["a.example,b.example"]}}', r"default\.block\.0.*not a domain"),
+        ('{"default": {"local": ["/srv/hr"]}}', r"default\.local\.0.*is a path"),
         ('{"groups": {"a": {}, "a": {}}}', "'a' stands twice"),
         ('{\n"default": {},\n}', "line 3"),
     ],
@@ -132,6 +148,7 @@ async def test_tools_that_are_not_granted_are_neither_listed_nor_run(connect, cl
         await agent.call("search_and_fetch", query="x")
         assert "rule access.tools" in await agent.error("searxng_web_search", query="x")
         assert "rule access.tools" in await agent.error("fetch_url", url=site.url)
+        assert (await agent.error("fetch")).endswith("one of: search, search_and_fetch.")
         await agent.web.search("x")
         with pytest.raises(searchwell.Refused, match=r"access\.tools"):
             await agent.web.read(site.url)
@@ -141,3 +158,51 @@ async def test_tools_that_are_not_granted_are_neither_listed_nor_run(connect, cl
 
 async def test_the_rules_know_every_tool(agent):
     assert set(await agent.tool_names()) <= TOOLS
+
+
+async def test_an_answer_from_no_named_site_is_outside_an_allow_list(library, rules, searxng):
+    searxng["/search"] = found(answers=[{"answer": "From somewhere."}])
+    async with library(access_file=rules()) as web:
+        assert (await web.search("x")).answers
+        rules({"allow": ["a.example"]})
+        assert not (await web.search("x")).answers
+
+
+async def test_robots_txt_may_move_within_a_site_that_is_partly_allowed(connect, rules, site):
+    site["*"], site["/robots.txt"] = article("Hello."), redirect("/static/robots.txt")
+    site["/static/robots.txt"] = Response("User-agent: *\nDisallow: /open/no", type="text/plain")
+    async with connect(ACCESS_FILE=rules({"allow": ["127.0.0.1/open"]})) as agent:
+        assert "robots.txt disallows" in await agent.error("fetch_url", url=f"{site.url}/open/no")
+        assert "Hello." in await agent.call("search_site", url=f"{site.url}/open/", query="hello")
+
+
+async def test_one_callers_rules_do_not_switch_robots_txt_off_for_others(connect, rules, site):
+    site["*"], site["/robots.txt"] = article("Hello."), redirect(f"http://b.test:{site.port}/r")
+    site["/r"] = Response("User-agent: *\nDisallow: /no", type="text/plain")
+    async with connect(EVERYWHERE, ACCESS_FILE=rules({"block": ["b.test"]})) as agent:
+        await agent.call("fetch_url", url=site.url)
+        assert not site.seen("/r")
+        rules()
+        assert "robots.txt disallows" in await agent.error("fetch_url", url=f"{site.url}/no")
+
+
+async def test_a_page_refused_among_others_is_in_the_trail(connect, rules, site, searxng, tmp_path):
+    site["*"], site["/go"] = article("Hello."), redirect("/hr/1")
+    good, moved, bad, worse = (f"{site.url}/{path}" for path in ("a", "go", "hr/1", "hr/2"))
+    searxng["/search"] = found(hit(moved), hit(good))
+    file, trail = rules({"block": ["127.0.0.1/hr"]}), tmp_path / "audit.jsonl"
+    async with connect(ACCESS_FILE=file, AUDIT_LOG_FILE=trail) as agent:
+        await agent.call("fetch_url", url=good, more_urls=[bad])
+        await agent.call("search_and_fetch", query="hello", fetch_count=2)
+        await agent.error("fetch_url", url=bad, more_urls=[worse])
+        await agent.error("fetch_url", url=bad)
+
+    def refused(*addresses):
+        return [{"url": address, "rule": "access.block"} for address in addresses]
+
+    assert [(r["outcome"], r.get("rule"), r.get("refused")) for r in records(trail)] == [
+        ("ok", None, refused(bad)),
+        ("ok", None, refused(moved)),
+        ("refused", "access.block", refused(bad, worse)),
+        ("refused", "access.block", None),
+    ]

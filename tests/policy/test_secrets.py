@@ -165,3 +165,10 @@ async def test_a_urls_signature_is_sent_and_never_recorded(connect, site, tmp_pa
     logged = repr([vars(record) for record in caplog.records if "searchwell" in record.name])
     assert BODY not in logged + trail.read_text()
     assert f"a=1&{name}=[redacted]&b=2" in trail.read_text()
+
+
+async def test_a_card_number_sent_as_a_number_is_not_recorded(connect, tmp_path):
+    trail = tmp_path / "audit.jsonl"
+    async with connect(SECRET_GUARD_EXTRA="cards", AUDIT_LOG_FILE=trail) as agent:
+        assert "card number" in await agent.error("search", query=4111111111111111)
+    assert '"query":"[redacted]"' in trail.read_text()

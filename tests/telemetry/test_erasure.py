@@ -208,3 +208,10 @@ def test_an_export_holds_one_person_and_verifies_alone(cli, writer, trail, tmp_p
     for wrong in (lines[:2] + lines[3:], lines[:-1], lines[1:], edited):
         export.write_text("".join(wrong))
         assert verify(export).returncode == 1
+
+
+@pytest.mark.parametrize("action", ["erase", "export"])
+def test_a_name_in_another_spelling_is_pointed_out(cli, writer, trail, action):
+    writer.append([call_by("oauth:ann")])
+    done = cli("audit", action, trail, "--identity", "Ann")
+    assert (done.returncode, "Did you mean 'oauth:ann'?" in done.stderr) == (1, True)

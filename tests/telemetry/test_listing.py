@@ -74,3 +74,18 @@ def test_an_edited_record_is_named_and_the_rest_are_listed(listed, tmp_path):
 
 def test_a_time_that_is_none_is_explained(listed):
     assert "write it as 2026-03-01" in listed("--since", "yesterday").stderr
+
+
+def test_every_query_and_every_refused_page_is_listed(listed):
+    asked = {"query": "cogs", "more_queries": ["cams", "oil"]}
+    refused = [{"url": "local://hr/pay%20list.md", "rule": "access.local"}]
+    more = [call_by("cy", arguments=asked, refused=refused)]
+    printed = listed("--outcome", "refused", "--url", "hr/pay list", more=more).stdout
+    assert printed.endswith("cogs cams oil [access.local]\n")
+
+
+def test_rotated_files_are_listed_oldest_first(listed, tmp_path):
+    older = tmp_path / "audit.jsonl.1"
+    Trail(older, SigningKey.generate()).append([call_by("cy", time="2026-02-01T00:00:00.000Z")])
+    lines = listed(str(older), "--json").stdout.splitlines()
+    assert [json.loads(line)["identity"] for line in lines] == ["cy", "ann", "bob", "ann"]

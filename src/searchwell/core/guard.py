@@ -16,7 +16,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from searchwell import scheduler
 from searchwell.budget import Budget, keep, without_frames
-from searchwell.call import Call, Meter, acting_for
+from searchwell.call import Call, Meter, acting_for, noting_refusal
 from searchwell.core import addresses
 from searchwell.core.arguments import Arguments
 from searchwell.core.capacity import Capacity
@@ -140,7 +140,8 @@ class Guard:
         if self._provenance is None:
             return await work(arguments)
         for address in addresses.asked_for(arguments.chosen()):
-            self._provenance.check(call.identity, address)
+            with noting_refusal(address):
+                self._provenance.check(call.identity, address)
         result = await work(arguments)
         keys = await scheduler.compute(self._provenance.keys, addresses.shown_by(result))
         self._provenance.show(call.identity, keys)

@@ -85,9 +85,11 @@ class Redactor:
         return text
 
     def value(self, value: Any) -> Any:
-        """Redact every string in a JSON-like value."""
+        """Redact every string and whole number in a JSON-like value."""
         if isinstance(value, str):
             return self.text(value)
+        if isinstance(value, int):  # models send a card's number as a number too
+            return value if (text := self.text(str(value))) == str(value) else text
         if isinstance(value, dict):
             return {self.value(key): self.value(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

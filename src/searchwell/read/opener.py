@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from searchwell.budget import keep, weight
-from searchwell.call import current_call
+from searchwell.call import current_call, noting_refusal
 from searchwell.document import Document
 from searchwell.errors import BadArgument, Refused
 from searchwell.extract.extractor import Extractor
@@ -22,11 +22,15 @@ class Opener:
         self._extractor = extractor
 
     async def read(self, address: str, **options: Unpack[Options]) -> Document:
-        if not address.lower().startswith(SCHEME):
+        with noting_refusal(address):
+            if address.lower().startswith(SCHEME):
+                return _noted(address, await self._indexed(address, options.get("excerpt", WHOLE)))
             return _noted(address, await self._web.read(address, **options))
+
+    async def _indexed(self, address: str, excerpt: Excerpt) -> Document:
         if self._library is None:
             raise Refused("This server has no LOCAL_SOURCES. Pass a web address.", rule="local")
-        return _noted(address, await self._library.open(address, options.get("excerpt", WHOLE)))
+        return await self._library.open(address, excerpt)
 
     async def read_file(self, path: Path, excerpt: Excerpt = WHOLE) -> Document:
         payload = await asyncio.to_thread(self._payload, path)

@@ -68,6 +68,11 @@ class Event:
             return "refused"
         return _OUTCOMES.get(self.fields.get("error_type"), "error")
 
+    @property
+    def refusals(self) -> dict[str, str]:
+        """Of a call: each page that a rule refused, unless that is all there was to it."""
+        return {} if len(self.call.refused) == 1 and "rule" in self.fields else self.call.refused
+
     def set(self, **fields: Any) -> None:
         self._raw |= fields
 

@@ -120,8 +120,8 @@ class Metrics(Sink):
         fields = event.fields
         tool = fields["tool"] if fields["tool_kind"] else "unknown"
         self._durations.labels(tool, event.outcome).observe(event.seconds)
-        if "rule" in fields:
-            self._count(self._refusals, fields["rule"])
+        for rule in filter(None, event.refusals.values() or [fields.get("rule", "")]):
+            self._count(self._refusals, rule)
         if fields["tool_kind"] in _CALLS:
             calls, errors = _CALLS[fields["tool_kind"]]
             self._counters[calls].inc()

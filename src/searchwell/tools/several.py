@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 from searchwell.call import charge
 from searchwell.core.arguments import Address
 from searchwell.document import Document
-from searchwell.errors import SearchwellError, Unavailable, Unreadable
+from searchwell.errors import Refused, SearchwellError, Unavailable, Unreadable
 from searchwell.text import fair_shares, one_line
 from searchwell.tools.fence import Part
 from searchwell.tools.tool import Answer
@@ -76,7 +76,11 @@ async def side_by_side(
     parts = [Part(_line(address, outcome), address) for address, outcome in shown.items()]
     if not any(isinstance(outcome, str) for outcome in shown.values()):
         lines = "\n".join(part.text for part in parts)
-        raise Unavailable("None of the pages could be read. The reasons follow.", quote=lines)
+        said = "None of the pages could be read. The reasons follow."
+        rules = [outcome.rule for outcome in shown.values() if isinstance(outcome, Refused)]
+        if len(rules) == len(shown):
+            raise Refused(said, rule=rules[0], quote=lines)
+        raise Unavailable(said, quote=lines)
     return Answer(parts, facts={"kind": "text"})
 
 

@@ -18,7 +18,7 @@ from searchwell.telemetry.audit import listing
 from searchwell.telemetry.audit.erasure import Eraser
 from searchwell.telemetry.audit.export import export as exported
 from searchwell.telemetry.audit.fields import OUTCOMES
-from searchwell.telemetry.audit.files import Complain, entries
+from searchwell.telemetry.audit.files import Complain, entries, oldest_first
 from searchwell.telemetry.audit.replies import Replies
 from searchwell.text import counted, scrub
 
@@ -71,7 +71,7 @@ def list_(files: tuple[str, ...], as_json: bool, as_csv: bool, **wanted: str | N
         raise click.UsageError("Give --json or --csv, not both.")
     selection = listing.Selection(**wanted)
     with _complaining() as complain:
-        found = (entry for entry in entries(files, complain) if selection.holds(entry.fields))
+        found = (e for e in entries(oldest_first(files), complain) if selection.holds(e.fields))
         layout = listing.spreadsheet if as_csv else listing.table
         _print((e.record.line for e in found) if as_json else layout(e.fields for e in found))
 
@@ -118,7 +118,9 @@ def export(files: tuple[str, ...], identity: str) -> None:
     """Print one person's records, signed, so that `verify audit` can check them alone."""
     with _complaining() as complain:
         key = _trail_key(configured(), files)
-        theirs = (e for e in entries(files, complain) if e.fields.get("identity") == identity)
+        _check_spelling(identity, files)
+        found = entries(oldest_first(files), complain)
+        theirs = (entry for entry in found if entry.fields.get("identity") == identity)
         _print(exported((entry.record for entry in theirs), identity, key))
 
 
@@ -130,7 +132,9 @@ def erase(files: tuple[str, ...], identity: str) -> None:
     settings, paths = configured(), [Path(file) for file in files]
     replies = Replies(settings.audit_replies_dir) if settings.audit_replies_dir else None
     with _complaining() as complain:
-        erased = Eraser(identity, _trail_key(settings, files), replies, complain).erase(paths)
+        key = _trail_key(settings, files)
+        _check_spelling(identity, files)
+        erased = Eraser(identity, key, replies, complain).erase(paths)
         kept = counted(erased.replies, "kept reply", "kept replies")
         click.echo(f"Erased {counted(erased.records, 'record')} and {kept}.")
     rotated = {other for path in paths for other in path.parent.glob(f"{path.name}[.-]*")}
@@ -140,6 +144,24 @@ def erase(files: tuple[str, ...], identity: str) -> None:
         raise click.ClickException(
             f"{counted(erased.format_1, 'record')} in format 1 cannot be erased: that format signs "
             "the personal fields themselves. To be rid of them, rotate the file and delete it."
+        )
+
+
+def _check_spelling(identity: str, files: Iterable[str]) -> None:
+    """Finding nothing for "Ann" must not pass for having dealt with oauth:ann."""
+
+    def bare(name: str) -> str:
+        return name.strip().casefold().removeprefix("oauth:")
+
+    alike = set()
+    for entry in entries(files, lambda _: None):
+        if (name := entry.fields.get("identity")) == identity:
+            return
+        if name and bare(str(name)) == bare(identity):
+            alike.add(name)
+    if alike:
+        raise click.ClickException(
+            f"No record names {identity!r}. Did you mean {' or '.join(map(repr, sorted(alike)))}?"
         )
 
 

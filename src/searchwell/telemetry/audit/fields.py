@@ -39,6 +39,9 @@ def describe(event: Event) -> dict[str, Any]:
         record["shown"] = _bounded(pages, len(call.pages), "pages")
     if call.results and event.outcome == "ok":
         record["results"] = _bounded(map(safe, call.results), len(call.results), "results")
+    if refusals := event.refusals:
+        refused = ({"url": safe(address), "rule": rule} for address, rule in refusals.items())
+        record["refused"] = _bounded(refused, len(refusals), "pages")
     if event.reply is not None:
         record["reply_sha256"] = hashlib.sha256(event.reply).hexdigest()
     return record

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -66,6 +66,16 @@ def entries(names: Iterable[str], complain: Complain) -> Iterator[Entry]:
             yield entry
         elif not (is_torn(line) or line.startswith(EXPORT_START)):
             complain(damaged(place))
+
+
+def oldest_first(names: Sequence[str]) -> Sequence[str]:
+    """`audit.jsonl*` names the newest first. A pipe cannot be looked into, so its order stands."""
+
+    def began(name: str) -> str:
+        first = next(entries([name], lambda _: None), None)
+        return str(first.fields.get("time")) if first else ""
+
+    return sorted(names, key=began) if all(Path(name).is_file() for name in names) else names
 
 
 def damaged(place: str) -> str:

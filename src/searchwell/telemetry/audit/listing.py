@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 from searchwell.text import one_line
 
@@ -14,6 +15,7 @@ _COLUMNS = (
     *("seq", "time", "identity", "tool", "outcome", "rule", "asked", "shown", "results"),
     *("hosts", "error", "calls", "remotes", "session", "request_id", "erased"),
 )
+_ASKED = ("url", "urls", "more_urls", "query", "more_queries", "question", "find")
 _ROW = "{:>7}  {:19}  {:12}  {:20}  {:12}  {}"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
@@ -32,9 +34,9 @@ class Selection:
         time = str(fields.get("time", ""))
         return (
             (self.identity is None or fields.get("identity") == self.identity)
-            and (self.outcome is None or fields.get("outcome") == self.outcome)
+            and (self.outcome is None or self.outcome in _outcomes(fields))
             and (self.since or time) <= time <= (self.until or time)
-            and (self.url is None or any(self.url.lower() in a.lower() for a in _addresses(fields)))
+            and (self.url is None or any(_plain(self.url) in _plain(a) for a in _addresses(fields)))
         )
 
 
@@ -77,13 +79,17 @@ def _cells(fields: Fields) -> dict[str, str]:
     arguments = fields.get("arguments", {})
     cells = fields | {
         "tool": fields.get("tool") or fields.get("unknown_tool"),
-        "asked": [arguments[name] for name in ("url", "query", "question") if arguments.get(name)],
-        "shown": [
-            page["url"] if isinstance(page, dict) else page for page in fields.get("shown", ())
-        ],
+        "rule": fields.get("rule") or [*dict.fromkeys(_each("rule", fields.get("refused", ())))],
+        "asked": [_cell(arguments[name]) for name in _ASKED if arguments.get(name)],
+        "shown": _each("url", fields.get("shown", ())),
         "erased": fields.get("erased", {}).get("time"),
     }
     return {name: _cell(cells.get(name)) for name in _COLUMNS}
+
+
+def _each(name: str, pages: Iterable[Any]) -> list[str]:
+    """A list that was cut short ends in a line that says so."""
+    return [page.get(name, "") if isinstance(page, dict) else page for page in pages]
 
 
 def _cell(value: Any) -> str:
@@ -92,10 +98,18 @@ def _cell(value: Any) -> str:
     return one_line(" ".join(map(str, value)) if isinstance(value, list) else str(value))
 
 
+def _outcomes(fields: Fields) -> tuple[object, ...]:
+    """A call that went on without a refused page counts as both."""
+    return fields.get("outcome"), "refused" in fields and "refused"
+
+
+def _plain(address: str) -> str:
+    return unquote(address).lower()
+
+
 def _addresses(fields: Fields) -> Iterator[str]:
     yield from (str(v) for name, v in fields.get("arguments", {}).items() if "url" in name and v)
-    for page in fields.get("shown", ()):
-        if isinstance(page, dict):
-            yield from (page["url"], page.get("final_url", ""))
+    pages = [*fields.get("shown", ()), *fields.get("refused", ())]
+    yield from (*_each("url", pages), *_each("final_url", pages))
     yield from fields.get("results", ())
     yield from fields.get("hosts", ())
