@@ -116,6 +116,9 @@ class _Packed(Sequence[T]):
     def __repr__(self) -> str:
         return repr(tuple(self))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return tuple, (tuple(self),)
+
 
 class _List(_Packed[T]):
     """JSON, decoded whole on first use."""

@@ -1,10 +1,12 @@
 import asyncio
 import json
 import os
+import pickle
 import re
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -140,7 +142,10 @@ def test_the_manuals_example_runs_as_a_bare_script(environment, searxng, tmp_pat
     example = re.search(r"(?s)```python\n(.*?)```", manual)[1]
     (script := tmp_path / "script.py").write_text(
         example.replace("http://localhost:8080", searxng.url)
-        + "import logging, sys\n"
+        + "import contextlib, logging, searchwell, sys\n"
+        + "async def fail():\n"
+        + f"    async with Searchwell(searxng_url={searxng.url!r}) as web: await web.search('')\n"
+        + "with contextlib.suppress(searchwell.BadArgument): asyncio.run(fail())\n"
         + "assert not logging.root.handlers + logging.getLogger('searchwell').handlers\n"
         + "assert not {'mcp', 'mcp_types', 'starlette'} & set(sys.modules)\n"
     )
@@ -148,3 +153,28 @@ def test_the_manuals_example_runs_as_a_bare_script(environment, searxng, tmp_pat
     done = subprocess.run([sys.executable, script], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "half of all memory" in done.stdout
+
+
+async def test_keywords_and_arguments_may_be_pythons_own_types(library, searxng):
+    searxng["/search"] = found(hit("https://a.example/"), hit("https://b.example/"))
+    case = re.compile(r"case-\d+", re.IGNORECASE)
+    async with library(secret_guard_patterns=[case], audit_replies_max_age=timedelta(2)) as web:
+        assert web.runtime.settings.audit_replies_max_age == timedelta(2)
+        with pytest.raises(searchwell.Refused):
+            await web.search("CASE-12")
+        results = (await web.search("a", include_domains={"b.example"})).results
+        assert [result.url for result in results] == ["https://b.example/"]
+
+
+async def test_a_page_can_be_pickled(library, site):
+    site["/"] = PAGE
+    async with library() as web:
+        page = await web.read(site.url)
+    again = pickle.loads(pickle.dumps(page))
+    assert (again, again.headings[0].text) == (page, "History")
+
+
+async def test_a_call_from_another_event_loop_is_explained(library):
+    async with library() as web:
+        with pytest.raises(searchwell.SearchwellError, match="another event loop"):
+            await asyncio.to_thread(asyncio.run, web.search("a"))

@@ -13,7 +13,7 @@ from searchwell.telemetry.audit.denials import MAX_REMOTES, Denials
 from tests.support.agent import found, hit
 from tests.support.audit import records
 from tests.support.http import eventually, serving, token_of, tokens_for
-from tests.support.web import article
+from tests.support.web import article, redirect
 
 
 async def test_a_cached_page_is_listed_with_its_hash_and_first_fetch(library, site, trail):
@@ -164,3 +164,11 @@ async def test_a_program_gets_no_result_that_is_not_on_file(library, trail):
 async def test_kept_replies_need_a_trail(library, tmp_path):
     with pytest.raises(BadSetting, match="needs AUDIT_LOG_FILE"):
         await library(audit_replies_dir=tmp_path).open()
+
+
+async def test_a_page_is_listed_once_however_it_is_viewed(connect, site, trail):
+    site["/old"], site["/new"] = redirect("/new"), article("Hello.")
+    async with connect(AUDIT_LOG_FILE=trail) as agent:
+        await agent.call("fetch_url", url=f"{site.url}/old", find="hello")
+    [page] = records(trail)[0]["shown"]
+    assert (page["url"], page["final_url"]) == (f"{site.url}/old", f"{site.url}/new")

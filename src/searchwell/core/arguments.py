@@ -109,7 +109,7 @@ def _items(value: Any) -> Any:
     """A list, that list as JSON text, or its items between commas."""
     if isinstance(value, str):
         value = re.findall(r"""[^\s,;"']+""", value.strip().removeprefix("[").removesuffix("]"))
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple | set):
         return value
     if len(value) > MAX_DOMAINS:
         raise ValueError(f"give at most {MAX_DOMAINS}")
@@ -123,7 +123,7 @@ def _path(text: str) -> str:
 
 
 def _categories(value: Any) -> tuple[str, ...]:
-    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
     names = _query(text).lower().split(",") if text else ()
     return tuple(filter(None, map(str.strip, names)))
 

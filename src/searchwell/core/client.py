@@ -59,6 +59,14 @@ class Filters(TypedDict, total=False):
     expand: bool | None
 
 
+class ReadOptions(TypedDict, total=False):
+    view: Annotated[Literal["text", "full", "image"], Lower]
+    page: Offset
+    force_refresh: bool
+    resume_at: Offset
+    domain_profile: str | None
+
+
 class Searchwell(SiteMethods, ContentMethods):
     """Searches the web and reads pages. Use it with `async with`, or call `aclose` when done.
 
@@ -103,42 +111,17 @@ class Searchwell(SiteMethods, ContentMethods):
         )
 
     @guarded("fetch")
-    async def read(
-        self,
-        url: AddressOrFile,
-        *,
-        view: Annotated[Literal["text", "full", "image"], Lower] = "text",
-        page: Offset = 0,
-        keep_offsets: bool = False,
-        force_refresh: bool = False,
-        resume_at: Offset = 0,
-        domain_profile: str | None = None,
-    ) -> Document:
+    async def read(self, url: AddressOrFile, **options: Unpack[ReadOptions]) -> Document:
         """A whole page or document as Markdown. Only a `Path` names a file on this machine.
 
-        The "full" view keeps a web page's menus, comments and the like too.
-        A PDF starts at `page` or `#page=N`, and the "image" view is a picture of that page.
-        With `keep_offsets` the pages before it stay, if they were read.
+        `view="full"` keeps a web page's menus, comments and the like too.
+        A PDF starts at `page` or `#page=N`, and `view="image"` is a picture of that page.
         With `resume_at`, an offset in an earlier read, it is that same copy, changed or not.
         """
-        excerpt = Excerpt(page or paging.page_in(str(url)) or 1, view == "image")
-        if isinstance(url, Path):
-            document = await self._parts.reader.read_file(url, excerpt)
-        else:
-            document = await self._parts.reader.read(
-                url,
-                domain_profile=domain_profile,
-                refresh=force_refresh,
-                resume_at=resume_at,
-                excerpt=excerpt,
-            )
-        if document.kind not in ("pdf", "image") and (page > 1 or excerpt.picture):
-            raise BadArgument(
-                'Only a PDF has pages and view="image". Leave both out; start_index reads on.'
-            )
-        if document.kind == "pdf" and excerpt.page > 1 and not keep_offsets:
-            return await scheduler.compute(paging.from_page, document, excerpt.page)
-        return await scheduler.compute(whole, document) if view == "full" else document
+        document, first = await self._read(url, options), _excerpt(url, options).page
+        if document.kind == "pdf" and first > 1:
+            return await scheduler.compute(paging.from_page, document, first)
+        return document
 
     @guarded("fetch")
     async def passages(
@@ -190,6 +173,11 @@ class Searchwell(SiteMethods, ContentMethods):
 
     # What follows is for the faces in this package, and is no part of the library's promise.
 
+    @guarded("fetch")
+    async def read_uncut(self, url: AddressOrFile, **options: Unpack[ReadOptions]) -> Document:
+        """As `read`, but a PDF keeps any earlier pages that were read, and so their offsets."""
+        return await self._read(url, options)
+
     @property
     def runtime(self) -> Runtime:
         return self._parts.runtime
@@ -199,6 +187,11 @@ class Searchwell(SiteMethods, ContentMethods):
             async with self._opening:
                 if self._built is None:
                     await self._build(serving=False, resolver=system_resolver, index=True)
+        if self._built and self._loop is not asyncio.get_running_loop():
+            raise SearchwellError(
+                "This Searchwell belongs to another event loop. Make all of its calls within one "
+                "asyncio.run(), or make a new one in each."
+            )
         return self.runtime
 
     @classmethod
@@ -219,11 +212,34 @@ class Searchwell(SiteMethods, ContentMethods):
             if index and parts.runtime.library:  # a first indexing could outlast a call's deadline
                 await parts.runtime.library.refresh()
             self._built, self._stack = parts, stack.pop_all()
+            self._loop = asyncio.get_running_loop()
+
+    async def _read(self, url: str | Path, options: ReadOptions) -> Document:
+        excerpt = _excerpt(url, options)
+        if isinstance(url, Path):
+            document = await self._parts.reader.read_file(url, excerpt)
+        else:
+            document = await self._parts.reader.read(
+                url,
+                domain_profile=options.get("domain_profile"),
+                refresh=options.get("force_refresh", False),
+                resume_at=options.get("resume_at", 0),
+                excerpt=excerpt,
+            )
+        wants_a_pdf = options.get("page", 0) > 1 or excerpt.picture
+        if wants_a_pdf and document.kind not in ("pdf", "image"):
+            raise BadArgument(
+                'Only a PDF has pages and view="image". Leave both out; start_index reads on.'
+            )
+        is_full = options.get("view") == "full"
+        return await scheduler.compute(whole, document) if is_full else document
 
     async def _page(self, url: str | Document) -> Document:
         if not isinstance(url, Document):
             return await self._parts.reader.read(url)
-        current_call().pages[url.url] = url
+        pages = current_call().pages
+        if all(page.url != url.url for page in pages.values()):  # or this call has just read it
+            pages[url.url] = url
         return url
 
     @property
@@ -231,6 +247,11 @@ class Searchwell(SiteMethods, ContentMethods):
         if self._built is None:
             raise SearchwellError("This Searchwell is closed. Make a new one.")
         return self._built
+
+
+def _excerpt(url: str | Path, options: ReadOptions) -> Excerpt:
+    page = options.get("page") or paging.page_in(str(url)) or 1
+    return Excerpt(page, options.get("view") == "image")
 
 
 def _request(

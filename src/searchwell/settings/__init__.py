@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Any, get_args, get_origin
 from urllib.parse import unquote, urlsplit
 
@@ -140,13 +141,20 @@ def _nearest(name: str) -> str:
 def _as_written(name: str, value: object) -> str | list[str]:
     """As a variable would hold it, so that a keyword is checked in the same way."""
     if isinstance(value, list | tuple | set):
-        return [str(item) for item in value]
+        return list(map(_as_text, value))
     if isinstance(value, SecretStr):
         return value.get_secret_value()
     if isinstance(value, str):
         return _trim(name, value)
     is_list = get_origin(Settings.model_fields[name].annotation) is tuple
-    return [str(value)] if is_list else str(value)
+    return [_as_text(value)] if is_list else _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, re.Pattern):
+        flags = "".join(letter for letter in "aimsx" if value.flags & re.RegexFlag[letter.upper()])
+        return f"(?{flags}){value.pattern}" if flags else str(value.pattern)
+    return f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value)
 
 
 def _trim(name: str, value: str) -> str:

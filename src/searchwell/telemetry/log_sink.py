@@ -49,10 +49,10 @@ class LogSink(Sink):
             line["trace_id"] = call.trace_id
         if "audit_head" in fields:
             line["audit_head"] = fields["audit_head"]
-        if failed:
-            log.error("%s failed", what, extra=line)
-        else:
+        if not failed:
             log.info("%s completed", what, extra=line)
+        elif log.hasHandlers():  # or Python would print two bare words beside the exception
+            log.error("%s failed", what, extra=line)
 
 
 def _line(event: Event, keys: Iterable[str]) -> dict[str, Any]:

@@ -71,11 +71,10 @@ async def _fetch_several(web: Searchwell, asked: FetchUrlArguments, addresses: l
 
 
 async def _read(web: Searchwell, asked: FetchUrlArguments) -> Document:
-    return await web.read(
+    return await web.read_uncut(
         asked.url,
         view=_WHOLE_VIEWS.get(asked.view, "text"),
         page=asked.page,
-        keep_offsets=True,
         force_refresh=asked.force_refresh,
         resume_at=asked.start_index,
         domain_profile=asked.domain_profile,
