@@ -75,6 +75,11 @@ def packed_marks(rows: Iterable[MarkRow]) -> Sequence[Mark]:
     return _Rows(_pack_marks(rows), _MARK, _mark)
 
 
+def packed_list(rows: list[Any], make: Callable[[Any], T]) -> Sequence[T]:
+    """The same, for links or anchors."""
+    return _List(_json(rows), make)
+
+
 def unpack(data: bytes) -> Document:
     """Raises ValueError for bytes that `pack` did not write."""
     sizes = _SIZES.unpack(data[: _SIZES.size].ljust(_SIZES.size))

@@ -1,7 +1,7 @@
 """A web page's main content as Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
 
@@ -21,6 +21,7 @@ from searchwell.extract.html.parse import parse
 from searchwell.extract.html.rewrite import simplify
 from searchwell.extract.html.stated import as_markup, forum_posts
 from searchwell.extract.html.survey import Survey
+from searchwell.packing import packed_list
 from searchwell.text import scrub
 
 _SHORTEST_STATEMENT = 300
@@ -93,12 +94,13 @@ def fragment_document(markup: str, url: str) -> Document:
     return replace(document, url=url, title=page.about.title, links=links)
 
 
-def _links(labels: dict[str, str], addresses: Addresses) -> tuple[Link, ...]:
+def _links(labels: dict[str, str], addresses: Addresses) -> Sequence[Link]:
     """The page's links, and then its frames and its next page."""
     in_text = addresses.in_text
     others = sorted(url for url in in_text.difference(labels) if not addresses.is_here(url))
-    links = [Link(url, label, url in in_text) for url, label in labels.items()]
-    return (*links, *(Link(url, "") for url in others))[:MAX_LINKS]
+    links = [(url, label, url in in_text) for url, label in labels.items()]
+    links += [(url, "", True) for url in others]
+    return packed_list(links[:MAX_LINKS], Link._make)
 
 
 def _fuller_statement(page: Page, keep: list[bool]) -> Layout | None:

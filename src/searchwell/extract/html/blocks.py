@@ -1,7 +1,6 @@
 """One walk of the tree, which cuts a page into blocks of text and the boxes that hold them."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -52,7 +51,8 @@ _ROLES: dict[str | None, int] = {
 }
 
 
-class Embed(NamedTuple):
+@dataclass(slots=True)
+class Embed:
     """An element with no text of its own, such as a picture, an icon or a frame."""
 
     node: LexborNode
@@ -115,15 +115,18 @@ class Layout:
     def close_box(self, box: int) -> None:
         self.ends[box] = end = len(self.texts)
         if end == self.starts[box] and self.tags[box] not in _GRID:
-            embeds, at = self.embeds, len(self.embeds) - 1
-            while at >= 0 and embeds[at][1] >= box and len(embeds) - at <= _MAX_EMBEDS_TOGETHER:
-                embeds[at] = Embed(embeds[at][0], self.parents[box], end, -1)
-                at -= 1
-            while at >= 0 and embeds[at][1] >= box:
-                del embeds[at]
-                at -= 1
+            if self.embeds and self.embeds[-1].box >= box:
+                self._hand_embeds_to_parent(box)
             del self.nodes[box:], self.tags[box:], self.parents[box:]
             del self.starts[box:], self.ends[box:]
+
+    def _hand_embeds_to_parent(self, box: int) -> None:
+        embeds, first = self.embeds, len(self.embeds)
+        while first and embeds[first - 1].box >= box:
+            first -= 1
+        del embeds[first:-_MAX_EMBEDS_TOGETHER]
+        for embed in embeds[first:]:
+            embed.box, embed.block, embed.run = self.parents[box], len(self.texts), -1
 
 
 def cut(body: LexborNode) -> Layout:
@@ -171,7 +174,7 @@ def cut(body: LexborNode) -> Layout:
             runs = []
         if name := node.id:
             anchors.setdefault(name, len(texts))
-        if role == _LINK and (name := node.attrs.sget("name")):
+        if role == _LINK and (name := node.attributes.get("name")):
             anchors.setdefault(name, len(texts))
             if not runs:
                 layout.targets.add(name)

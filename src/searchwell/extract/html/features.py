@@ -7,7 +7,7 @@ import numpy as np
 
 from searchwell.extract.html.metadata import About
 from searchwell.extract.html.names import MEANINGS, word_set
-from searchwell.extract.html.survey import Array, Survey
+from searchwell.extract.html.survey import Array, Survey, integers
 
 Features = Iterator[tuple[str, Array]]
 
@@ -88,10 +88,10 @@ def _wording(page: Survey) -> Features:
     yield "style_share", page.style_share
     for name, count in page.counts.items():
         yield name, count / page.size
-    yield "ends_sentence", np.array([1 + '…:?.!。"”'.find(text[-1]) for text in texts])
-    yield "runs", np.array([len(runs) for runs in page.layout.runs])
-    openings = [text[:40].lower().split() for text in texts]
-    yield "stock_word", ~np.array(list(map(_STOCK_WORDS.isdisjoint, openings)))
+    yield "ends_sentence", 1 + integers(['…:?.!。"”'.find(text[-1]) for text in texts])
+    yield "runs", integers(map(len, page.layout.runs))
+    openings = (text[:40].lower().split() for text in texts)
+    yield "stock_word", ~np.fromiter(map(_STOCK_WORDS.isdisjoint, openings), bool)
     first = page.first_copy
     yield "copies", np.bincount(first)[first]
     yield "since_first_copy", np.arange(page.count) - first
@@ -134,7 +134,9 @@ def _ancestry(page: Survey) -> Features:
     """For each meaning, the share of the page in the nearest box that has it; 2 for none."""
     share = _shares(page, page.prose).astype(np.float32)
     nearest = page.inherited(np.where(page.meanings, share[:, None], np.float32(2)), np.minimum)
-    yield from zip((f"in_{meaning}" for meaning in MEANINGS), nearest[page.box].T, strict=True)
+    yield from zip(
+        (f"in_{meaning}" for meaning in MEANINGS), nearest.take(page.box, 0).T, strict=True
+    )
 
 
 def _lookalikes(page: Survey, prose: Array) -> Features:

@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html import styles
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.nodes import remove
+from searchwell.extract.html.nodes import attribute, remove
 from searchwell.extract.html.openers import can_be_opened, controlled_ids
 from searchwell.extract.html.parse import MAX_DEPTH, too_deep
 
@@ -35,7 +35,7 @@ def drop_hidden(page: Index) -> None:
         return
     frames = _page_frames(page)
     leads = {box for tag in ("h1", "article") for n in page.tags[tag][:1] for box in _lineage(n)}
-    controlled = controlled_ids(page.tree) if any(node.id for node, _ in suspects) else set()
+    controlled = controlled_ids(page) if any(node.id for node, _ in suspects) else set()
     for node, how in suspects:
         if node.mem_id in frames or node.id in controlled:
             continue
@@ -71,13 +71,10 @@ def _hidden_inline(page: Index) -> Iterator[Suspect]:
 
 def _hidden_by_sheet(page: Index) -> Iterator[Suspect]:
     rules = styles.hiding_rules(page.sheet, page.may_match)
-    if any("#" in selector for selector in rules):
-        ids = {node.id for node in page.tree.css("[id]")}
-        rules = {rule: how for rule, how in rules.items() if ids.issuperset(styles.ids_in(rule))}
     for selector, how in rules.items():
         if not styles.is_toggled(page.sheet, selector):
             for node in page.select(selector):
-                if not styles.shows(styles.tidy(node.attrs.sget("style"))):
+                if not styles.shows(styles.tidy(attribute(node, "style"))):
                     yield node, how
 
 
@@ -102,4 +99,4 @@ def _lineage(node: LexborNode | None) -> set[int]:
 
 
 def _may_set_size(node: LexborNode) -> bool:
-    return "class" in node.attrs or "font-size" in node.attrs.sget("style")
+    return "class" in node.attrs or "font-size" in attribute(node, "style")

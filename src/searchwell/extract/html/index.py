@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from searchwell.extract.html import styles
+from searchwell.extract.html.nodes import attribute
 
-_TAGS = (
-    "a[rel~=next],article,base,font[face],h1,link[rel~=next],main,math,meta,nav,q,ruby,script,"
-    "style,table,template,time,title,xmp"
+_INDEXED = (
+    *("aria-controls", "class", "data-bs-target", "data-target"),
+    *("hidden", "href", "id", "rel", "role", "style"),
 )
-_ATTRIBUTES = "[style],[hidden],[role]"
+
+Groups = dict[str, list[LexborNode]]
 
 
 class Index:
@@ -19,25 +21,20 @@ class Index:
 
     def __init__(self, tree: LexborHTMLParser) -> None:
         self.tree = tree
-        self.tags: dict[str | None, list[LexborNode]] = defaultdict(list)
-        for node in tree.css(_TAGS):
-            self.tags[node.tag].append(node)
-        self.roles: dict[str, list[LexborNode]] = defaultdict(list)
-        self.styled: dict[str, list[LexborNode]] = defaultdict(list)  # by their declarations
-        self.hidden: list[LexborNode] = []
-        for node in dict.fromkeys(tree.css(_ATTRIBUTES)):
-            attrs = node.attrs
-            if role := attrs.sget("role"):
-                self.roles[role].append(node)
-            if style := attrs.sget("style"):
-                self.styled[style].append(node)
-            if attrs.get("hidden", "until-found") != "until-found":
-                self.hidden.append(node)
-        self._classed: dict[str, list[LexborNode]] = defaultdict(list)
-        for node in tree.css("[class]"):
-            self._classed[node.attrs.sget("class")].append(node)
+        tags: dict[str | None, list[LexborNode]] = defaultdict(list)
+        attributes: dict[str, Groups] = {name: defaultdict(list) for name in _INDEXED}
+        for node in tree.root.traverse() if tree.root else ():
+            tags[node.tag].append(node)
+            for name, value in node.attributes.items():
+                if name in attributes:
+                    attributes[name][value or ""].append(node)
+        self.tags, self.attributes = tags, attributes  # the second by name, and then by value
+        self.roles, self.styled = attributes["role"], attributes["style"]
+        attributes["hidden"].pop("until-found", None)  # a search of the page shows it
+        self.hidden = [node for nodes in attributes["hidden"].values() for node in nodes]
+        self._classed = attributes["class"]
         self.classes = frozenset(" ".join(self._classed).split())
-        self.sheet = styles.tidy("".join(map(_on_screen, self.tags["style"])))
+        self.sheet = styles.tidy("".join(map(_on_screen, tags["style"])))
 
     def of_class(self, names: Iterable[str]) -> list[LexborNode]:
         """The elements that have any of these classes, in no order."""
@@ -54,7 +51,9 @@ class Index:
         return self.of_class([selector[1:]]) if is_one_class else self.tree.css(selector)
 
     def may_match(self, selector: str) -> bool:
-        return self.classes.issuperset(styles.classes_in(selector))
+        return self.classes.issuperset(styles.classes_in(selector)) and all(
+            name in self.attributes["id"] for name in styles.ids_in(selector)
+        )
 
     def first(self, tag: str) -> LexborNode | None:
         """The first that is still in the page."""
@@ -64,7 +63,7 @@ class Index:
 
 
 def _on_screen(style: LexborNode) -> str:
-    applies = style.attrs.sget("media") in ("", "all", "screen")
+    applies = attribute(style, "media") in ("", "all", "screen")
     return style.text() if applies and not (style.parent and style.parent.tag == "noscript") else ""
 
 

@@ -7,6 +7,7 @@ import ada_url
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.index import Index
+from searchwell.extract.html.nodes import attribute
 from searchwell.text import one_line
 from searchwell.urls import MAX_URL_CHARS
 
@@ -47,7 +48,7 @@ class Addresses:
         return self._known[reference]
 
     def of(self, link: LexborNode) -> str | None:
-        reference = link.attrs.sget("href")
+        reference = attribute(link, "href")
         return self._known.get(reference) or self.resolve(reference.strip())
 
     def is_here(self, url: str) -> bool:
@@ -83,7 +84,7 @@ def _label(link: LexborNode) -> str:
     if "{" in text:  # a style sheet, in an icon
         link.strip_tags(["style", "script"])
         text = link.text(separator=" ").strip()
-    if not text and not (text := link.attrs.sget("aria-label") or link.attrs.sget("title")):
+    if not text and not (text := attribute(link, "aria-label") or attribute(link, "title")):
         pictures = (node for node in islice(link.traverse(), 10) if node.tag in ("img", "area"))
         text = next((picture.attrs.sget("alt") for picture in pictures), "")
     return one_line(text, MAX_LABEL_CHARS)

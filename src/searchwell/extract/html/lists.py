@@ -6,6 +6,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.blocks import HEADINGS, Layout
+from searchwell.extract.html.nodes import attribute
 from searchwell.extract.labels import list_label
 
 MAX_INDENTS = 24  # deeper lists and quotations are written at this level
@@ -45,7 +46,7 @@ class Nesting:
 
     def _inside(self, place: Place, box: int, tag: str) -> Place:
         if tag in _TITLES:
-            return place._replace(title=box) if tag == "dt" else Place(title=box)
+            return Place(place.nest, place.margin, box) if tag == "dt" else Place(title=box)
         if place.title or len(place.nest) >= MAX_INDENTS or not (mark := self._mark(box)):
             return place
         self.markers[box] = mark
@@ -79,7 +80,7 @@ def _labels(ordered: LexborNode) -> dict[int, str]:
         return {}
     labels = {}
     for item in items:
-        number = _integer(item.attrs.sget("value"), number)
+        number = _integer(attribute(item, "value"), number)
         labels[item.mem_id] = f"{list_label(family, number)} "
         number += step
     return labels

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from searchwell.document import Anchor, Document
+from searchwell.document import Document
 from searchwell.extract.html.blocks import HEADINGS, Layout
 from searchwell.extract.html.embedded import Embedded
 from searchwell.extract.html.inline import link_to
@@ -54,7 +54,7 @@ def write_page(
     addresses.in_text |= kept.inline.linked
     for name, block in layout.anchors.items():
         writer = kept if block == len(keep) or keep[block] else cut
-        writer.anchors.append(Anchor(name, writer.offset(firsts[block])))
+        writer.anchors.append((name, writer.offset(firsts[block])))
     document = kept.document(addresses.url)
     if not cut.sources:
         return document

@@ -12,6 +12,7 @@ from typing import Any
 
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.links import absolute
+from searchwell.extract.html.nodes import attribute
 from searchwell.text import one_line
 
 MAX_JSON_LD_CHARS = 1_000_000
@@ -51,7 +52,7 @@ def read_about(page: Index, url: str) -> About:
         key = attrs.get("property") or attrs.get("name") or attrs.get("itemprop")
         if key and (content := attrs.get("content")):
             meta.setdefault(key.lower(), []).append(content)
-    scripts = [(node.attrs.sget("type").strip().lower(), node) for node in page.tags["script"]]
+    scripts = [(attribute(node, "type").strip().lower(), node) for node in page.tags["script"]]
     things = [
         thing
         for kind, node in scripts

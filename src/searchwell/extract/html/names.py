@@ -1,6 +1,7 @@
 """What an element's tag, class, id and role say that it is."""
 
 import re
+from collections.abc import Iterable
 
 # Words that page authors use alike, by meaning. A tag is written in angle brackets.
 _WORDS = {
@@ -47,8 +48,7 @@ _WORDS = {
 }
 MEANINGS = tuple(_WORDS)
 _BITS = {word: 1 << bit for bit, words in enumerate(_WORDS.values()) for word in words.split()}
-_KNOWN = frozenset(_BITS)
-_TAG_BITS = {word[1:-1]: bit for word, bit in _BITS.items() if word.startswith("<")}
+_KNOWN = frozenset([*_BITS, "\0"])
 _HUMP = re.compile(rb"[A-Z](?<=[a-z].)")
 # Classes that tell a post's subject or a text's look, not an element's part in the page.
 _IDLE = re.compile(rb" (?:tag-|category-|text-|has-|no-|overflow-|elementor-widget|bottom-)\S*")
@@ -60,23 +60,29 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def meanings(tags: list[str], names: list[str]) -> list[int]:
-    """For each element, one bit for each of MEANINGS. All are split into words in one go."""
-    distinct = list(dict.fromkeys(names))
-    text = _IDLE.sub(b"", (" " + " \0 ".join(distinct)).encode(errors="replace"))
-    lines = _HUMP.sub(rb" \g<0>", text).translate(_LETTERS_ONLY).decode().split("\0")
-    found = {}
-    for name, line in zip(distinct, lines, strict=True):
-        bits = 0
-        for word in _KNOWN.intersection(line.split()):
-            bits |= _BITS[word]
-        found[name] = bits
-    return [found[name] | _TAG_BITS.get(tag, 0) for tag, name in zip(tags, names, strict=True)]
+def bits_for(meanings: Iterable[str]) -> int:
+    return sum(1 << MEANINGS.index(meaning) for meaning in meanings)
+
+
+def tag_meanings(tag: str) -> int:
+    """One bit for each of MEANINGS."""
+    return _BITS.get(f"<{tag}>", 0)
+
+
+def meanings(names: list[str]) -> list[int]:
+    """The same, for each element's names. All are split into words in one go."""
+    text = _IDLE.sub(b"", (" " + " \0 ".join(names)).encode(errors="replace"))
+    words = _HUMP.sub(lambda hump: b" " + hump[0], text).translate(_LETTERS_ONLY).decode().split()
+    found = [0]
+    for word in filter(_KNOWN.__contains__, words):
+        if word == "\0":
+            found.append(0)
+        else:
+            found[-1] |= _BITS[word]
+    return found
 
 
 def families(classes: list[str]) -> list[str]:
     """Equal for elements made from one template, whose classes differ in numbers and states."""
-    distinct = dict.fromkeys(classes)
-    firsts = "\0".join([names.lstrip().partition(" ")[0] for names in distinct])
-    family = dict(zip(distinct, firsts.translate(_NO_DIGITS).split("\0"), strict=True))
-    return list(map(family.__getitem__, classes))
+    firsts = "\0".join([names.lstrip().partition(" ")[0] for names in classes])
+    return firsts.translate(_NO_DIGITS).split("\0")

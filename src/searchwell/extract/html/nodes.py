@@ -6,8 +6,13 @@ from itertools import islice
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 
+def attribute(node: LexborNode, name: str) -> str:
+    """Quicker than `node.attrs.sget`, which raises and catches an error for each one missing."""
+    return node.attributes.get(name) or ""
+
+
 def classes(node: LexborNode) -> str:
-    return node.attrs.sget("class")
+    return attribute(node, "class")
 
 
 def children(node: LexborNode) -> list[LexborNode]:

@@ -41,8 +41,10 @@ def next_page(page: Index, addresses: Addresses, labels: dict[str, str]) -> str:
 
 
 def _candidates(page: Index, addresses: Addresses, labels: dict[str, str]) -> Iterator[str | None]:
-    yield from map(addresses.of, page.tags["link"])  # the index has only those with rel=next
-    for url in map(addresses.of, page.tags["a"]):
+    relations = page.attributes["rel"].items()
+    marked = [node for rel, nodes in relations if "next" in rel.lower().split() for node in nodes]
+    yield from (addresses.of(node) for node in marked if node.tag == "link")
+    for url in (addresses.of(node) for node in marked if node.tag == "a"):
         # On a blog it is another post, and has that post's title.
         if url in labels and len(labels[url].split()) <= 2 and "post" not in labels[url].lower():
             yield url

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from searchwell.extract.html.index import Index
 from searchwell.extract.html.nodes import ancestors, classes, short_text, siblings
 
 _PANEL = re.compile(
@@ -18,18 +19,16 @@ _OPENER = re.compile(
 _SLIDES = re.compile("slide|carousel")
 _CONTROL_TAGS = ("button", "summary", "label", "dt", "select")
 _CONTROL_SIGNS = ("onclick", "aria-expanded", "aria-controls", "data-toggle", "data-bs-toggle")
-_REFERENCES = ("aria-controls", "data-target", "data-bs-target", "href")
+_REFERENCES = ("aria-controls", "data-target", "data-bs-target")
 _SUBHEADINGS = ("h2", "h3", "h4", "h5", "h6")
 
 
-def controlled_ids(tree: LexborHTMLParser) -> set[str]:
-    ids = set()
-    for node in tree.css('[aria-controls], [data-target], [data-bs-target], a[href^="#"]'):
-        attrs = node.attributes
-        for name in _REFERENCES:
-            if value := attrs.get(name):
-                ids.update(value.lstrip("#").split())
-    return ids
+def controlled_ids(page: Index) -> set[str]:
+    references = [value for name in _REFERENCES for value in page.attributes[name]]
+    for value, nodes in page.attributes["href"].items():
+        if value.startswith("#") and any(node.tag == "a" for node in nodes):
+            references.append(value)
+    return {name for value in references for name in value.lstrip("#").split()}
 
 
 def can_be_opened(node: LexborNode) -> bool:

@@ -29,8 +29,8 @@ _LARGEST_ICON = 64  # pixels
 
 
 def alt(node: LexborNode) -> str:
-    attrs = node.attrs
-    text = attrs.sget("alt") or attrs.sget("aria-label")
+    attrs = node.attributes
+    text = attrs.get("alt") or attrs.get("aria-label")
     if not text and node.tag == "svg":
         text = next((child.text() for child in children(node) if child.tag == "title"), "")
     return (
@@ -39,7 +39,7 @@ def alt(node: LexborNode) -> str:
 
 
 def source(picture: LexborNode) -> str:
-    return next(filter(None, map(picture.attrs.sget, _SOURCES)), "").strip()
+    return next(filter(None, map(picture.attributes.get, _SOURCES)), "").strip()
 
 
 def formula(picture: LexborNode) -> str:
@@ -58,10 +58,10 @@ def describes(text: str, picture: LexborNode) -> bool:
     words = max(len(text.split()), 0 if text.isascii() else len(_UNSPACED.findall(text)) // 2)
     if words < 3 or (words == 3 and not _INFORMS.search(text)):
         return False
-    attrs = picture.attrs
-    width = attrs.sget("width")[:9]
+    attrs = picture.attributes
+    width = (attrs.get("width") or "")[:9]
     is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
-    is_unspoken = attrs.sget("role") == "presentation" or attrs.sget("aria-hidden") == "true"
+    is_unspoken = attrs.get("role") == "presentation" or attrs.get("aria-hidden") == "true"
     links = (node.attrs.sget("href") for node in ancestors(picture, 4) if node.tag == "a")
     is_teaser = any(link and not _PICTURE_FILE.search(link[-200:]) for link in links)
     names = (classes(picture), text if len(text) < 50 else "")

@@ -1,6 +1,7 @@
 """Measurements of a page's blocks and boxes, as arrays, from which the features are made."""
 
 from collections.abc import Callable, Hashable, Iterable
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,14 @@ _KIND_OF_BYTE = bytes(
 )
 
 
+def integers(values: Iterable[int]) -> Array:
+    return np.fromiter(values, np.intp)
+
+
 def numbered(keys: Iterable[Hashable]) -> Array:
     """For each key, the position at which it first occurs."""
     first: dict[Hashable, int] = {}
-    return np.array([first.setdefault(key, at) for at, key in enumerate(keys)])
+    return integers(map(first.setdefault, keys, count()))
 
 
 class Survey:
@@ -37,14 +42,15 @@ class Survey:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.count = len(layout.texts)
-        self.box = np.array(layout.boxes)
+        self.box = integers(layout.boxes)
         self._tag_names = {tag: n for n, tag in enumerate(dict.fromkeys(layout.tags))}
-        self._tag_numbers = np.array(list(map(self._tag_names.__getitem__, layout.tags)))
-        self.parent = np.array(layout.parents)
-        self.start = np.array(layout.starts)
-        self.end = np.array(layout.ends)
+        self._tag_numbers = integers(map(self._tag_names.__getitem__, layout.tags))
+        self.parent = integers(layout.parents)
+        self.start = integers(layout.starts)
+        self.end = integers(layout.ends)
         self._measure_text()
         self._read_names()
+        self._trace_paths()
         self._find_groups()
 
     def inside(self, values: Array) -> Array:
@@ -55,14 +61,13 @@ class Survey:
     def around(self, values: Array, reach: int) -> tuple[Array, Array]:
         """For each block, the sums over `reach` blocks before it and after it."""
         sums = np.concatenate((np.zeros(reach + 1), values, np.zeros(reach))).cumsum()
-        count = self.count
-        return sums[reach : reach + count] - sums[:count], sums[-count:] - sums[reach + 1 : -reach]
+        n = self.count
+        return sums[reach : reach + n] - sums[:n], sums[-n:] - sums[reach + 1 : -reach]
 
     def inherited(self, values: Array, combine: np.ufunc) -> Array:
         """For each box, its value combined with those of all the boxes around it."""
-        above = self.parent
-        for _ in range(int(self.depth.max()).bit_length()):
-            values, above = combine(values, values[above]), above[above]
+        for above in self._ancestors:
+            values = combine(values, values.take(above, 0))
         return values
 
     def under(self, boxes: Array) -> Array:
@@ -73,7 +78,7 @@ class Survey:
 
     def named(self, *meanings: str) -> Array:
         """For each box, whether its tag or names have any of these meanings."""
-        return np.asarray(self.meanings[:, list(map(names.MEANINGS.index, meanings))].any(1))
+        return np.asarray(self._meaning_bits & names.bits_for(meanings), bool)
 
     def tagged(self, *tags: str) -> Array:
         """For each box, whether it has one of these tags."""
@@ -92,8 +97,8 @@ class Survey:
         return np.asarray(self.tagged("section") & np.append(in_text, False)[self.start])
 
     def _measure_text(self) -> None:
-        encoded = [text.encode(errors="replace") for text in self.layout.texts]
-        self.size = np.array([len(text) for text in encoded])
+        encoded = [text.encode("utf-8", "replace") for text in self.layout.texts]
+        self.size = integers(map(len, encoded))
         self.first_copy = numbered(self.layout.texts)
         kinds = np.frombuffer(b"".join(encoded).translate(_KIND_OF_BYTE), np.uint8)
         offsets = self.size.cumsum() - self.size
@@ -101,7 +106,8 @@ class Survey:
             name: np.add.reduceat(kinds == kind, offsets, dtype=np.int32)
             for kind, name in enumerate(BYTE_KINDS)
         }
-        self.link_share, self.style_share = np.array(self.layout.shares, np.float32).T
+        shares = np.fromiter(chain.from_iterable(self.layout.shares), np.float32)
+        self.link_share, self.style_share = shares[::2], shares[1::2]
         self.linked = self.size * self.link_share
         self.plain = self.size - self.linked
         self.box_size = self.inside(self.size)
@@ -109,32 +115,42 @@ class Survey:
         self.prose = self.plain * np.clip((self.plain - 20) / 80, 0.02, 1)
 
     def _read_names(self) -> None:
-        layout = self.layout
-        attributes = [node.attributes for node in layout.nodes]
+        attributes = [node.attributes for node in self.layout.nodes]
         attributes[0] = {}  # the body's classes describe the page, not a part of it
-        classes = [attrs.get("class") or "" for attrs in attributes]
         labels = [
-            f"{own} {attrs.get('id') or ''} {attrs.get('role') or attrs.get('itemprop') or ''}"
-            for own, attrs in zip(classes, attributes, strict=True)
+            (attrs.get("class") or "", attrs.get("id"), attrs.get("role") or attrs.get("itemprop"))
+            for attrs in attributes
         ]
-        bits = np.array(names.meanings(layout.tags, labels), "<u8").view(np.uint8).reshape(-1, 8)
-        self.meanings = np.unpackbits(bits, 1, len(names.MEANINGS), "little").view(bool)
+        # Most boxes are named like another, so each label is read once.
+        distinct = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        label = integers(map(distinct.__getitem__, labels))
+        classes = [own for own, _, _ in distinct]
+        words = [f"{own} {name or ''} {role or ''}" for own, name, role in distinct]
+        bits = np.array(names.meanings(words), np.int64)[label] | self.by_tag(names.tag_meanings)
+        self._meaning_bits = bits.astype("<i8")
+        octets = self._meaning_bits.view(np.uint8).reshape(-1, 8)
+        self.meanings = np.unpackbits(octets, 1, len(names.MEANINGS), "little").view(bool)
         self.classes = len(set(classes) - {""})
-        self.family = numbered(zip(layout.tags, names.families(classes), strict=True))
+        templates = numbered(names.families(classes))[label]
+        self.family = numbered((templates * len(self._tag_names) + self._tag_numbers).tolist())
+
+    def _trace_paths(self) -> None:
         depths, paths = [0], [0]
-        known: dict[int, int] = {}
-        for box, family in enumerate(self.family[1:].tolist(), 1):
-            parent = layout.parents[box]
+        known: dict[tuple[int, int], int] = {}
+        for parent, family in zip(self.layout.parents[1:], self.family[1:].tolist(), strict=True):
             depths.append(depths[parent] + 1)
-            paths.append(known.setdefault(paths[parent] << 32 | family, box))
-        self.depth = np.array(depths)
-        self.path = np.array(paths)  # equal for boxes under the same chain of tags and classes
+            paths.append(known.setdefault((paths[parent], family), len(paths)))
+        self.depth = integers(depths)
+        self.path = integers(paths)  # equal for boxes under the same chain of tags and classes
+        self._ancestors = [self.parent]  # each box's, 1, 2, 4… levels up
+        for _ in range(max(depths).bit_length() - 1):
+            self._ancestors.append(self._ancestors[-1][self._ancestors[-1]])
 
     def _find_groups(self) -> None:
         """Each block's three nearest containers, not counting wrappers that add no block."""
         blocks = self.end - self.start
         outermost = np.where(blocks[self.parent] == blocks, self.parent, np.arange(len(blocks)))
-        for _ in range(int(self.depth.max()).bit_length()):
+        for _ in self._ancestors:
             outermost = outermost[outermost]
         above = self.parent[outermost]
         first = np.where(blocks[self.box] > 1, self.box, above[self.box])

@@ -83,8 +83,8 @@ def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:
         for box in boxes:
             while len(cells) in above:
                 cells.append(above[len(cells)][0])
-            attrs = layout.nodes[box].attrs
-            across, down = _span(attrs.sget("colspan")), _span(attrs.sget("rowspan"))
+            attrs = layout.nodes[box].attributes
+            across, down = _span(attrs.get("colspan")), _span(attrs.get("rowspan"))
             # A cell that is alone in its row is a title or a remark.
             columns = range(len(cells), len(cells) + (across if len(boxes) > 1 or cells else 1))
             if columns.stop > MAX_COLUMNS:
@@ -101,5 +101,5 @@ def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:
     return None if sparse else aligned
 
 
-def _span(value: str) -> int:
+def _span(value: str | None) -> int:
     return max(int(value), 1) if value and value.isdecimal() and len(value) < 6 else 1

@@ -15,7 +15,7 @@ from searchwell.extract.html.pictures import cell_label
 from searchwell.extract.html.sections import Sections
 from searchwell.extract.html.tables import Row, has_labelled_rows
 from searchwell.extract.html.verbatim import info
-from searchwell.packing import BlockRow, MarkRow, packed_blocks, packed_marks
+from searchwell.packing import BlockRow, MarkRow, packed_blocks, packed_list, packed_marks
 from searchwell.text import one_line, scrub
 
 MAX_HEADING_CHARS = 300  # in a path
@@ -41,7 +41,7 @@ class Writer:
         self._blocks: list[BlockRow] = []
         self._marks: list[MarkRow] = []
         self.sources: list[int] = []  # for each block written, its first in the layout
-        self.anchors: list[Anchor] = []
+        self.anchors: list[tuple[str, int]] = []
         self._nest: tuple[int, ...] = ()
         self._begun: set[int] = set()  # boxes whose marker is written
 
@@ -51,7 +51,7 @@ class Writer:
             "".join(self._parts),
             blocks=packed_blocks(self._blocks),
             marks=packed_marks(self._marks),
-            anchors=tuple(self.anchors),
+            anchors=packed_list(self.anchors, Anchor._make),
         )
 
     def offset(self, block: int) -> int:

@@ -3,13 +3,14 @@
 import re
 
 from searchwell.extract.html.index import Index
+from searchwell.extract.html.nodes import attribute
 from searchwell.extract.office.characters import in_font
 
 _FAMILY = re.compile(r"""(?<![\w-])font-family: *["']?((?:symbol|wingdings)[^"';,]*)""", re.I)
 
 
 def decode(page: Index) -> None:
-    fonts = [(node, node.attrs.sget("face")) for node in page.tags["font"]]
+    fonts = [(node, face) for node in page.tags["font"] if (face := attribute(node, "face"))]
     for style, nodes in page.styled.items():
         if "font-family" in style and (match := _FAMILY.search(style)):
             fonts += [(node, match[1].strip()) for node in nodes]

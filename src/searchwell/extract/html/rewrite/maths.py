@@ -5,7 +5,7 @@ from selectolax.lexbor import LexborNode
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.mathml import delimited, formula
 from searchwell.extract.html.names import word_set
-from searchwell.extract.html.nodes import ancestors, classes, remove, set_text, siblings
+from searchwell.extract.html.nodes import ancestors, attribute, classes, remove, set_text, siblings
 
 _RENDERINGS = word_set(
     "katex mwe-math-element MathJax MathJax_CHTML MathJax_Display MathJax_Preview MathJax_SVG"
@@ -15,7 +15,7 @@ _RENDERINGS = word_set(
 
 def unwrap_formulas(page: Index) -> None:
     for script in page.tags["script"]:
-        kind = script.attrs.sget("type")
+        kind = attribute(script, "type")
         if kind.startswith(("math/tex", "math/asciimath")) and script.parent is not None:
             for drawing in list(siblings(script, 2, before=True)):
                 if not _is_rendering(drawing):
