@@ -37,10 +37,11 @@ def _needed(run: re.Match[str]) -> str:
 def one_line(text: str, limit: int | None = None) -> str:
     """Collapse white space; an ellipsis marks a cut at `limit`."""
     line = text.strip()
-    if "  " in line or not (line.isascii() and line.isprintable()):
+    if not (is_printable := line.isprintable()) or "  " in line:
         line = " ".join(line.split())
-        if not (line.isascii() and line.isprintable()) and _UNSEEN.search(line):
-            line = " ".join(scrub(line).split())
+        is_printable = line.isprintable()
+    if not (is_printable and line.isascii()) and _UNSEEN.search(line):
+        line = " ".join(scrub(line).split())
     if limit is None or len(line) <= limit:
         return line
     return line[: limit - 1].rstrip() + "…"

@@ -17,7 +17,13 @@ _WATCH_SECONDS = 0.05
 _PIPE_CHUNK = 1 << 18
 # Parsers need no secrets, and a pool of threads in each worker would only cost memory.
 _PASSED_ON = ("PYTHON", "LD_", "DYLD_", "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "SYSTEM")
-WORKER_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+WORKER_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # glibc would hand each page's memory back, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": "4000000",
+    "MALLOC_TRIM_THRESHOLD_": "12000000",
+}
 
 
 class Aborted(Unreadable):
@@ -44,6 +50,9 @@ class _Worker:
             return await self._receive()
         finally:
             self._watch.cancel()
+
+    def is_alive(self) -> bool:
+        return not self._answers.at_eof()
 
     def resident_bytes(self) -> int:
         import psutil  # type: ignore[import-untyped]
@@ -129,7 +138,7 @@ class Pool:
         while self._idle:
             worker, timer = self._idle.popitem()
             timer.cancel()
-            if worker.resident_bytes():  # it may have been killed while idle
+            if worker.is_alive():  # it may have been killed while idle
                 return worker
             self._retire(worker)
         return None

@@ -83,7 +83,7 @@ def _page_frames(page: Index) -> set[int]:
     frames = _lineage(page.tree.body)
     if mains := page.tags["main"]:
         frames |= _lineage(mains[0])
-    if len(divs := page.tree.tags("div")) >= _MANY:
+    if len(divs := page.tags["div"]) >= _MANY:
         frames |= _lineage(divs[len(divs) // 3]) & _lineage(divs[2 * len(divs) // 3])
     return frames
 

@@ -12,6 +12,8 @@ _INDEXED = (
     *("aria-controls", "class", "data-bs-target", "data-target"),
     *("hidden", "href", "id", "rel", "role", "style"),
 )
+# What icons are drawn with. There are many, with long attributes.
+_SHAPES = frozenset({"circle", "line", "path", "polygon", "polyline", "rect", "stop", "use"})
 
 Groups = dict[str, list[LexborNode]]
 
@@ -24,7 +26,9 @@ class Index:
         tags: dict[str | None, list[LexborNode]] = defaultdict(list)
         attributes: dict[str, Groups] = {name: defaultdict(list) for name in _INDEXED}
         for node in tree.root.traverse() if tree.root else ():
-            tags[node.tag].append(node)
+            if (tag := node.tag) in _SHAPES and node.first_child is None:
+                continue
+            tags[tag].append(node)
             for name, value in node.attributes.items():
                 if name in attributes:
                     attributes[name][value or ""].append(node)

@@ -14,9 +14,11 @@ from searchwell.urls import MAX_URL_CHARS
 MAX_LINKS = 10_000
 MAX_LABEL_CHARS = 200
 
-# Most links are a site, or none, and a path that the parser would leave as it is.
+# Most links are a site, or none, and a rest that the parser would leave as it is.
 _PLAIN = re.compile(
-    r"(https?://[\w.:-]{1,200}+)?((?:/[\w-][\w.-]{0,200}+){1,20}+/?(?:\#[\w.-]{1,100})?)", re.ASCII
+    r"(https?://[\w.:-]{1,200}+)?"
+    r"((?:/[\w~@-][\w.~@%+,:=-]{0,200}+){1,20}+/?(?:\?[\w.~@%+,:=&/-]{1,999}+)?(?:#[\w.-]{1,99})?)",
+    re.ASCII,
 )
 
 
@@ -48,7 +50,10 @@ class Addresses:
         return self._known[reference]
 
     def of(self, link: LexborNode) -> str | None:
-        reference = attribute(link, "href")
+        try:
+            reference = link.attrs["href"] or ""
+        except KeyError:
+            return None
         return self._known.get(reference) or self.resolve(reference.strip())
 
     def is_here(self, url: str) -> bool:

@@ -69,8 +69,9 @@ def _end_of_menu(layout: Layout, keep: list[bool], tables: dict[int, list[Row]],
         if keep[block] or not is_link or block in tables:
             return block
         runs = layout.runs[block]
-        if len(runs) > 1 and any(link and link is not runs[0][1] for _, link, _ in runs):
-            return block
+        for _, link, _ in runs:
+            if link is not runs[0][1] and link is not None:
+                return block
     return block + 1
 
 
