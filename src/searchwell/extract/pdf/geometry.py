@@ -1,5 +1,6 @@
 """Lines, columns and tables, from where the pieces of text lie on a page."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -7,6 +8,7 @@ from statistics import median
 from typing import NamedTuple, Self
 
 FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,/: -]*[%)]?")
+_NEW_SENTENCE = re.compile(r"[.!?] [A-Z]")
 _GUTTER = 0.7  # of a line's height: a wider gap is no space between words
 _ROW_GAP = 2  # line heights; a table ends at a larger one
 _LABEL_CHARS = 8  # a column of shorter cells belongs with the lines beside it
@@ -72,6 +74,11 @@ class Grid(NamedTuple):
 
 def lines(runs: Iterable[Run]) -> list[Line]:
     """From the top, each from the left, with words joined and wider gaps kept."""
+    return [_joined(sorted(line, key=lambda run: run.box.left)) for line in stacked(runs)]
+
+
+def stacked(runs: Iterable[Run]) -> list[Line]:
+    """Those at the same height together, from the top."""
     found: list[Line] = []
     for run in sorted(runs, key=lambda run: run.box.top + run.box.bottom):
         first = found[-1][0].box if found else None
@@ -81,7 +88,7 @@ def lines(runs: Iterable[Run]) -> list[Line]:
             found[-1].append(run)
         else:
             found.append([run])
-    return [_joined(sorted(line, key=lambda run: run.box.left)) for line in found]
+    return found
 
 
 def _joined(line: Line) -> Line:
@@ -120,6 +127,52 @@ def is_prose(column: Sequence[Run]) -> bool:
     return len(wordy) > max(1, 0.6 * len(column))
 
 
+def prose_beside(runs: list[Run]) -> list[Run]:
+    """A paragraph that stands to the left or right of a table, and is no column of it."""
+    spans = columns(runs)
+    for span in (spans[0], spans[-1]) if len(spans) > 2 else ():
+        column = sorted(within(span, runs), key=lambda run: run.box.top)
+        if len(column[0].text) <= _PROSE_CHARS or not is_prose(column):
+            continue  # a column of descriptions has a name, or short last lines
+        cells = [run for run in runs if not within(span, [run])]
+        bases = {round(run.box.bottom) + step for run in column for step in (-1, 0, 1)}
+        in_line = sum(round(run.box.bottom) in bases for run in cells) > 0.8 * len(cells)
+        starts = [b.text[0] for a, b in pairwise(column) if not a.text.endswith(".")]
+        runs_on = sum(map(str.islower, starts)) > 0.7 * len(starts)
+        breaks_inside = any(_NEW_SENTENCE.search(run.text) for run in column)
+        if (runs_on and breaks_inside) or (not in_line and _is_one_paragraph(column)):
+            return column
+    return []
+
+
+def sides(
+    prose: list[Run], band: list[Run], page: list[Run], headings: list[Box]
+) -> tuple[list[Run], list[Run]]:
+    """What is on the side of `prose`, and on the other, as far as the gutter between them runs."""
+    own, other = Box.around(r.box for r in prose), Box.around(r.box for r in {*band} - {*prose})
+    gutter = (min(own.right, other.right) + max(own.left, other.left)) / 2
+    crossing = [run.box for line in lines(page) for run in line if within((gutter, gutter), [run])]
+    crossing += headings
+    top = max((box.bottom for box in crossing if box.top < own.top), default=-math.inf)
+    bottom = min((box.top for box in crossing if box.top > own.top), default=math.inf)
+    halves = Box(-math.inf, top, gutter, bottom), Box(gutter, top, math.inf, bottom)
+    left, right = ([r for r in page if _is_in(half, r.box)] for half in halves)
+    return (left, right) if own.left < gutter else (right, left)
+
+
+def _is_in(half: Box, box: Box) -> bool:
+    return (
+        half.top <= (box.top + box.bottom) / 2 <= half.bottom and half.left <= box.left < half.right
+    )
+
+
+def _is_one_paragraph(column: list[Run]) -> bool:
+    """Whether its lines follow each other at one distance, and only the last is short."""
+    steps = [below.box.top - above.box.top for above, below in pairwise(column)]
+    widths = [run.box.right - run.box.left for run in column]
+    return max(steps) < 1.15 * min(steps) and min(widths[:-1]) > 0.7 * max(widths)
+
+
 def grids(page: Sequence[Line]) -> Iterator[Grid]:
     """Each stretch of three or more lines whose cells stand in columns."""
     group: list[Line] = []
@@ -145,13 +198,21 @@ def _continues(last: Line, spans: list[Span], line: Line) -> bool:
 
 
 def _grid(group: list[Line], spans: list[Span]) -> Iterator[Grid]:
-    while group and len(group[-1]) == 1 and within(spans[0], group[-1]):
+    inner = columns(run for line in group if len(line) > 1 for run in line)[1:]
+    while (
+        group
+        and len(group[-1]) == 1
+        and (within(spans[0], group[-1]) or not any(within(span, group[-1]) for span in inner))
+    ):
         group = group[:-1]  # the text that follows
     if sum(len(line) > 1 for line in group) < 3:
         return
     runs = [run for line in group for run in line]
     if all(len(run.text) < 3 for run in group[0]):
         return  # the labels of a diagram
+    if prose := set(prose_beside(runs)):
+        yield from grids(lines(run for run in runs if run not in prose))
+        return
     spans = columns(runs)
     rows = [["".join(run.text for run in within(span, line)) for span in spans] for line in group]
     if any(map(_has_figures, list(zip(*rows, strict=True))[1:])) or (
@@ -183,14 +244,18 @@ def _unwrapped(rows: list[list[str]], group: list[Line]) -> list[list[str]]:
 
 
 def _under_their_names(rows: list[list[str]]) -> list[list[str]]:
-    """A name set left and its figures set right may not overlap, and are still one column."""
+    """A name and its cells may be aligned differently and not overlap, and are still one column."""
+    apart = list(zip(*rows, strict=True))
+    halves = [column for column in apart if not (column[0] and any(column[1:]))]
+    # The first column of cells may well have no name, but then the last half is not one.
+    step = -1 if halves and not halves[0][0] and halves[-1][0] else 1
     found: list[tuple[str, ...]] = []
-    for column in zip(*rows, strict=True):
+    for column in apart[::step]:
         if found and not any(found[-1][1:]) and not column[0]:
             found[-1] = (found[-1][0], *column[1:])
         else:
             found.append(column)
-    return [list(row) for row in zip(*found, strict=True)]
+    return [list(row) for row in zip(*found[::step], strict=True)]
 
 
 def in_reading_order(page: list[Line], depth: int = 12) -> Iterator[list[Line] | Grid]:

@@ -1,15 +1,17 @@
 """liteparse's blocks of one page, mended where they disagree with the page's geometry."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from liteparse.types import LayoutBlock, ParsedPage
 
 from searchwell.extract import writing
-from searchwell.extract.pdf import geometry
+from searchwell.extract.pdf import direction, geometry, glyphs
 from searchwell.extract.pdf.geometry import FIGURE, Box, Grid, Run
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line
@@ -52,6 +54,8 @@ def box_of(rect: Any) -> Box:
 
 
 def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
+    if direction.prevails_in(page.text):
+        return _right_to_left(page, glyphs.runs(sight, right_to_left=True))
     seen = _Seen(sight)
     runs = [
         Run(text, box_of(item), bool(_MONOSPACE.search(item.font_name or "")))
@@ -60,10 +64,24 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
     ]
     found = [piece for block in page.blocks or [] for piece in _pieces(block, runs, seen)]
     has_code = len({run.monospace for run in runs}) > 1  # on a typewritten page, fonts tell nothing
+    for table in [each for each in found if each.rows]:
+        found = _apart_from_prose(found, table, runs)
     for piece in [each for each in found if each.rows or has_code]:
         found = _laid_out_anew(found, piece, runs, has_code)
     for grid in geometry.grids(geometry.lines(runs)):
         found = _with_grid(found, grid, runs)
+    return found
+
+
+def _right_to_left(page: ParsedPage, runs: list[Run]) -> list[Piece]:
+    """Laid out in a mirror, so that columns and cells run from the right."""
+    found = _from_runs([run._replace(box=direction.mirrored(run.box)) for run in runs])
+    headings = [block for block in page.blocks or [] if block.kind == "heading"]
+    for piece in found:
+        piece.box = direction.mirrored(piece.box)
+        for block in headings if not piece.rows else ():
+            if (box := box_of(block.bbox)).holds(piece.box) and piece.box.area < 2 * box.area:
+                piece.kind, piece.level = "heading", min(block.level or 1, 6)
     return found
 
 
@@ -76,6 +94,10 @@ def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
         if text := seen.text(item.text, box).strip("| "):  # a table's rule reads as a bar
             taller = box._replace(top=box.top - more, bottom=box.bottom + more)
             runs.append(Run(f"{text} ", taller))
+    return _right_to_left(page, runs) if direction.prevails_in(page.text) else _from_runs(runs)
+
+
+def _from_runs(runs: list[Run]) -> list[Piece]:
     found: list[Piece] = []
     for grid in geometry.grids(geometry.lines(runs)):
         box = grid.box
@@ -86,7 +108,7 @@ def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
 
 
 class _Seen:
-    """Gives the text of a box again, where it has hidden text in it."""
+    """Gives the text of a box again, where it has hidden or right-to-left text in it."""
 
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
@@ -97,7 +119,15 @@ class _Seen:
         left, top, right, bottom = box
         return any(top <= y <= bottom and left <= x <= right for x, y in self._hidden)
 
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return glyphs.runs(self._sight, right_to_left=False)
+
     def text(self, text: str, box: Box) -> str:
+        if direction.occurs_in(text):
+            read = " ".join(run.text for run in self._runs if box.holds(run.box))
+            if Counter(letters(read)) == Counter(letters(_TARGET.sub("", text))):
+                return read
         if not self.is_touched(box):
             return text
         return one_line(self._sight.text(Box(box.left - 1, box.top, box.right + 1, box.bottom)))
@@ -126,7 +156,7 @@ def _laid_out_anew(
 ) -> list[Piece]:
     """Mends code or prose that was taken for something else, with whatever lies inside it."""
     runs = [run for run in page if piece.box.holds(run.box)]
-    if not runs or piece.kind in ("code", "rule"):
+    if not runs or piece.is_anew or piece.kind in ("code", "rule"):
         return found
     if has_code and all(run.monospace for run in runs) and len(geometry.lines(runs)) > 1:
         mended = [_code(piece.box, runs, "")]
@@ -135,6 +165,33 @@ def _laid_out_anew(
     else:
         return found
     return _replaced(found, [each for each in found if piece.box.holds(each.box)], mended, page)
+
+
+def _apart_from_prose(found: list[Piece], table: Piece, page: list[Run]) -> list[Piece]:
+    """Mends a table whose lines were run together with those of the paragraph at its side."""
+    band = table.box._replace(left=-math.inf, right=math.inf)
+    cells = [run for line in geometry.lines(r for r in page if band.holds(r.box)) for run in line]
+    if table not in found or not (beside := geometry.prose_beside(cells)):
+        return found
+    prose, rest = geometry.sides(beside, cells, page, [p.box for p in found if p.level])
+    old = [p for p in found if any(p.box.holds(run.box) for run in [*prose, *rest])]
+    if not any(all(any(p.box.holds(r.box) for r in side) for side in (prose, rest)) for p in old):
+        return found
+    sides = [list(_flowed(prose)), list(_flowed(rest))]
+    if sides[0][-1].text[-1:].isalpha() and not sides[0][0].text[:1].islower():
+        sides.reverse()  # the paragraph starts here, and goes on below
+    box = Box.around(run.box for run in [*prose, *rest])
+    return _in_place_of(found, old, box, [*sides[0], *sides[1]], page)
+
+
+def _in_place_of(
+    found: list[Piece], old: list[Piece], box: Box, new: list[Piece], page: list[Run]
+) -> list[Piece]:
+    """`new` fills `box`. What the old pieces hold outside it stays above and below."""
+    rest = [r for r in page if not box.holds(r.box) and any(p.box.holds(r.box) for p in old)]
+    above = _flowed([run for run in rest if run.box.top < box.top])
+    below = _flowed([run for run in rest if run.box.top >= box.top])
+    return _replaced(found, old, [*above, *new, *below], page)
 
 
 def _replaced(
@@ -206,14 +263,10 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
         return found
     if len(split) == len(tables) == 1 and not _merges_cells(tables[0].rows, grid):
         return found
-    rest = [r for r in page if not box.holds(r.box) and any(p.box.holds(r.box) for p in split)]
-    is_inside = (any(table.box.holds(run.box) for table in tables) for run in rest)
-    if sum(is_inside) > len(grid.runs) / 4 or _filled(grid.rows) < 0.4:
+    outside = (r for r in page if not box.holds(r.box) and any(t.box.holds(r.box) for t in tables))
+    if len(list(outside)) > len(grid.runs) / 4 or _filled(grid.rows) < 0.4:
         return found
-    above = [run for run in rest if run.box.top < box.top]
-    below = [run for run in rest if run.box.top >= box.top]
-    mended = [*_flowed(above), Piece(box, rows=grid.rows, kind="table"), *_flowed(below)]
-    return _replaced(found, split, mended, page)
+    return _in_place_of(found, split, box, [Piece(box, rows=grid.rows, kind="table")], page)
 
 
 def _merges_cells(theirs: list[list[str]], grid: Grid) -> bool:

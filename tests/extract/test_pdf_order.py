@@ -1,0 +1,77 @@
+"""The files in made/ were printed by Chromium, in DejaVu Sans."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from searchwell.extract.pdf.direction import as_read
+from tests.extract.files import pdf
+
+MADE = Path(__file__).parent / "made"
+PARAGRAPH = (
+    "Four stations guard the low town against the sea, and each has a keeper of its own. Two of "
+    "them were rebuilt after the last great flood, while the others still have their first gates. "
+    "The keepers meet once a month to agree on repairs, and they publish what they agreed."
+)
+ROWS = [["Model", "Lift", "Price"], *([f"P-{n}0", f"{n}1", f"{n}50"] for n in range(1, 5))]
+TABLE = "| Model | Lift | Price |\n|---|---|---|\n| P-10 | 11 | 150 |\n| P-20 | 21 | 250 |"
+
+
+@pytest.mark.parametrize(("prose_x", "table_x"), [(72, 350), (300, 72)])
+@pytest.mark.parametrize("row_step", [12, 17])
+async def test_a_table_and_the_paragraph_beside_it_stay_apart(extract, prose_x, table_x, row_step):
+    prose = [(prose_x, 700 - 12 * n, line) for n, line in enumerate(textwrap.wrap(PARAGRAPH, 48))]
+    cells = [
+        (table_x + 65 * x, 700 - row_step * y, cell)
+        for y, row in enumerate(ROWS)
+        for x, cell in enumerate(row)
+    ]
+    text = (await extract(pdf([*prose, *cells]))).text
+    assert PARAGRAPH in " ".join(text.split()) and TABLE in text
+
+
+async def test_a_column_of_descriptions_stays_in_its_table(extract):
+    rows = [["Model", "Lift", "Use"]]
+    rows += (
+        [f"P-{n}", f"{n}1", f"drains a cellar of {n} rooms in under an hour"] for n in range(6)
+    )
+    cells = [
+        (72 + 65 * x, 700 - 17 * y, c) for y, row in enumerate(rows) for x, c in enumerate(row)
+    ]
+    text = (await extract(pdf(cells))).text
+    assert "| P-3 | 31 | drains a cellar of 3 rooms in under an hour |" in text
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "# דוח משאבות\n",
+        'המשאבה P-40 עולה 520 שקלים (כולל מע"מ), והיא לא מומלצת',
+        "בחודש מרץ 2024, לאחר אישור התקציב.",
+        "اختبرت هيئة الميناء 5 مضخات خلال فصل الشتاء، وكانت كل واحدة",
+        "المضخة لا تصلح للميناء الصغير، وسعرها 520 دينارا.",
+        "| דגם | גובה הרמה | מחיר |\n|---|---|---|\n| קטן | 10 | 100 |",
+        "The word שלום עולם means hello world.",
+    ],
+)
+async def test_hebrew_and_arabic_read_as_they_were_typed(extract, typed):
+    assert typed in (await extract((MADE / "right-to-left.pdf").read_bytes())).text
+
+
+async def test_vowel_signs_stay_with_their_letters(extract):
+    text = (await extract((MADE / "vowel-signs.pdf").read_bytes())).text
+    assert "يمكن أيضًا أن" in text and "אֱלֹהִים" in text
+
+
+@pytest.mark.parametrize(
+    ("shown", "typed"),
+    [
+        ("\u05d1 Windows 11 \u05d0", "\u05d0 Windows 11 \u05d1"),
+        ("\u05d1 1,200.50 10-20 \u05d0", "\u05d0 10-20 1,200.50 \u05d1"),
+        ("\u0628 20-10 \u062a", "\u062a 10-20 \u0628"),
+        ("Say \u05d2 \u05d1\u05d0, twice", "Say \u05d0\u05d1 \u05d2, twice"),
+    ],
+)
+def test_numbers_and_latin_words_keep_their_own_direction(shown, typed):
+    assert as_read(shown, right_to_left=True) == typed
