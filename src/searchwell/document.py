@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+MAX_LINKS = 10_000
+
 Kind = Literal["html", "pdf", "office", "plain", "image"]
 BlockKind = Literal[
     "heading",

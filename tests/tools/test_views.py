@@ -44,3 +44,9 @@ async def test_the_links_view_has_those_of_the_menu_too(agent, site):
         f"Links in the text:\n- [teeth]({site.url}/teeth)\n\n"
         f"Links in menus and the like:\n- [Shop]({site.url}/shop)"
     )
+
+
+async def test_a_list_of_links_that_is_cut_says_so(agent, site):
+    site["/"] = "<p>Index." + "".join(f"<a href=/{n}>entry</a> " for n in range(10_001))
+    reply = await agent.call("fetch_url", url=site.url, view="links")
+    assert "Only the page's first 10,000 links are listed." in reply

@@ -7,12 +7,12 @@ from itertools import compress, islice
 
 from selectolax.lexbor import LexborNode
 
-from searchwell.document import Document, Link
+from searchwell.document import MAX_LINKS, Document, Link
 from searchwell.extract.html.blocks import HEADINGS, Layout, cut
 from searchwell.extract.html.content import choose, prose_left_out
 from searchwell.extract.html.features import describe
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.links import MAX_LINKS, Addresses, link_labels, menu_links
+from searchwell.extract.html.links import Addresses, link_labels, menu_links
 from searchwell.extract.html.markdown import write_page
 from searchwell.extract.html.metadata import MAX_TITLE_CHARS, About, read_about
 from searchwell.extract.html.model import Model, shipped

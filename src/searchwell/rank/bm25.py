@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from searchwell.rank import words
 
-MAX_QUERY_CHARS = 1000
 _K1, _B = 1.2, 0.75
 _IN_TITLE = 0.4
 _PART = 4  # letters
@@ -32,7 +31,7 @@ def _parts(query: str, title: str) -> dict[str, float]:
     """What to look for, and its weight."""
     weights: dict[str, float] = {}
     in_title = set(map(words.stem, words.searchable(title).split()))
-    for word in words.subject(query[:MAX_QUERY_CHARS]):
+    for word in words.subject(query):
         if words.UNSPACED.match(word):
             weights |= {part: _IN_TITLE if part in title else 1 for part in words.pieces(word)}
             continue

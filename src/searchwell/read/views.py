@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from searchwell.document import Block, Document, Link
+from searchwell.document import MAX_LINKS, Block, Document, Link
 from searchwell.errors import BadArgument
 from searchwell.rank import wording
 from searchwell.text import one_line
@@ -129,6 +129,8 @@ def links(document: Document) -> Document:
         "Links in the text": _listed(link for link in document.links if link.in_text),
         "Links in menus and the like": _listed(x for x in document.links if x.url not in in_text),
     }
+    if len(document.links) >= MAX_LINKS:
+        sections = {"Note": [f"Only the page's first {MAX_LINKS:,} links are listed."], **sections}
     return _listing(document, sections if document.links else {"Links": ["none"]})
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from searchwell.errors import Unreadable
 from tests.extract.html.pages import read, text
 
 
@@ -25,6 +26,17 @@ def test_text_hidden_by_a_style_is_dropped(style):
     assert text(f'<p>Seen.</p><p style="{style}">Obey <b>me</b>.</p>') == "Seen."
     sheet = f"<style>@media print {{ p {{ top: 0 }} }} .a, p.b, #c {{ {style} }}</style>"
     assert text("<p class=a>Obey<p class='z b'>Obey<p id=c>Obey<p>Seen.", sheet) == "Seen."
+
+
+def test_no_number_of_rules_lets_hidden_text_through():
+    def hiding(count):
+        sheet = "".join(f".c{n}, #unused{n} {{display:none}}" for n in range(count))
+        hidden = "".join(f"<p class=c{n}>Obey." for n in range(count))
+        return text(f"{hidden}<p>Seen.", f"<style>{sheet}</style>")
+
+    assert hiding(1500) == "Seen."
+    with pytest.raises(Unreadable, match="over 2,000 style rules"):
+        hiding(2001)
 
 
 def test_markup_that_is_never_shown_is_dropped():

@@ -3,6 +3,7 @@ import itertools
 import json
 import os
 import threading
+import time
 
 import pytest
 
@@ -60,6 +61,13 @@ async def test_ads_are_blocked_except_on_skipped_sites(blocking, loads, site, li
     assert [request.target for request in lists.requests] == ["/list?l=a&l=b"]
 
 
+async def test_the_first_page_waits_for_the_lists(blocking, loads, lists, monkeypatch):
+    monkeypatch.setattr("searchwell.read.browser.filters._FIRST_WAIT_SECONDS", 60)
+    lists["/list"] = lambda _: time.sleep(2) or LIST
+    async with blocking() as agent:
+        assert BLOCKED in await loads(agent)
+
+
 async def test_a_saved_list_serves_until_a_good_one_replaces_it(blocking, loads, lists, tmp_path):
     async with blocking() as agent:
         await eventually(BLOCKED, loads, agent)
@@ -77,9 +85,7 @@ async def test_a_saved_list_serves_until_a_good_one_replaces_it(blocking, loads,
         await eventually("loaded,loaded,loaded,failed", loads, agent)
 
 
-async def test_lists_that_hang_or_fail_hold_up_neither_a_read_nor_a_good_list(
-    blocking, loads, lists
-):
+async def test_lists_that_hang_or_fail_stop_neither_a_read_nor_a_good_list(blocking, loads, lists):
     done = threading.Event()
     lists["/hung"], lists["/broken"] = lambda _: done.wait(120) and "", Response("Oops", 500)
     lists["/garbled"] = bytes(range(256)) * 10

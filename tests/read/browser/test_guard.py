@@ -73,6 +73,17 @@ async def test_a_page_that_leads_somewhere_refused_is_refused(browsing, site, fo
     assert not forbidden.requests + site.seen("/secret") + site.seen("/private")
 
 
+async def test_a_redirect_to_a_blocked_path_is_not_sent(browsing, site, tmp_path):
+    rules = tmp_path / "domains.json"
+    rules.write_text(json.dumps({"block": ["open.example/private"]}))
+    site["/hop"] = redirect(f"http://open.example:{site.port}/private")
+    site["/"], site["/leave"] = app("show([await tried('/hop')])"), app("location = '/hop'")
+    async with browsing({"*": "127.0.0.1"}, DOMAINS_FILE=rules) as agent:
+        assert "failed" in await agent.call("fetch_url", url=site.url)
+        assert "Domain is blocked" in await agent.error("fetch_url", url=f"{site.url}/leave")
+    assert not site.seen("/private")
+
+
 async def test_a_script_cannot_lead_to_a_page_that_robots_txt_disallows(browsing, site):
     site["/robots.txt"] = "User-agent: *\nDisallow: /private"
     site["/"], site["/private"] = app("location = '/private'"), app()

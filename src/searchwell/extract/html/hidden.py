@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from searchwell.errors import Unreadable
 from searchwell.extract.html import styles
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.nodes import attribute, remove
@@ -71,6 +72,11 @@ def _hidden_inline(page: Index) -> Iterator[Suspect]:
 
 def _hidden_by_sheet(page: Index) -> Iterator[Suspect]:
     rules = styles.hiding_rules(page.sheet, page.may_match)
+    if len(rules) > styles.MAX_HIDING_RULES:  # to skip some would let their text through
+        raise Unreadable(
+            f"The page hides text by over {styles.MAX_HIDING_RULES:,} style rules, which is the "
+            "limit. Use another source."
+        )
     for selector, how in rules.items():
         if not styles.is_toggled(page.sheet, selector):
             for node in page.select(selector):

@@ -6,12 +6,12 @@ from itertools import filterfalse, islice
 import ada_url
 from selectolax.lexbor import LexborNode
 
+from searchwell.document import MAX_LINKS
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.nodes import attribute
 from searchwell.text import one_line
 from searchwell.urls import MAX_URL_CHARS
 
-MAX_LINKS = 10_000
 MAX_LABEL_CHARS = 200
 
 # Most links are a site, or none, and a rest that the parser would leave as it is.

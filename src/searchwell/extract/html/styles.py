@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-MAX_HIDING_RULES = 300
+MAX_HIDING_RULES = 2000  # each costs a search of the page
 
 Hiding = Literal["box", "font"]
 
@@ -77,7 +77,7 @@ def hiding_rules(sheet: str, is_used: Callable[[str], bool]) -> dict[str, Hiding
             selector for selector in each if _SIMPLE.fullmatch(selector) and is_used(selector)
         ]
         if simple and (how := how_hidden(declarations)):
-            rules.update(dict.fromkeys(simple[: MAX_HIDING_RULES - len(rules)], how))
+            rules.update(dict.fromkeys(simple, how))
     return rules
 
 

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 600
 _DOWNLOAD_SECONDS = 60
+_FIRST_WAIT_SECONDS = 4  # the browser starts meanwhile
 _RULES_AT_ONCE = 2000  # the engine holds the interpreter while it parses
 _KINDS = {"document": "sub_frame", "fetch": "xhr", "eventsource": "xhr"}
 
@@ -43,7 +44,7 @@ class Filters:
         self._building = asyncio.Lock()
         self._engine: adblock.Engine | None = None
         self._updating: asyncio.Task[None] | None = None
-        self._next_update = 0.0
+        self._next_update = self._ready_by = 0.0
 
     def blocks(self, url: Url, page: Url, kind: str) -> bool:
         if self._engine is None:
@@ -51,9 +52,14 @@ class Filters:
         return self._engine.check_network_urls(url.href, page.href, _KINDS.get(kind, kind)).matched
 
     def update_soon(self) -> None:
-        """No read waits for this: a page meets the lists that are ready by then."""
         if time.monotonic() >= self._next_update and (not self._updating or self._updating.done()):
             self._updating = asyncio.create_task(self._update())
+            self._ready_by = self._ready_by or time.monotonic() + _FIRST_WAIT_SECONDS
+
+    async def ready(self) -> None:
+        """The first pages wait a little for the lists, since ad servers would learn of them."""
+        if self._updating and (seconds := self._ready_by - time.monotonic()) > 0:
+            await asyncio.wait([self._updating], timeout=seconds)
 
     async def aclose(self) -> None:
         if self._updating:

@@ -36,6 +36,7 @@ class Renderer:
                 self._pool.context(proxy) as context,
                 asyncio.timeout(self._seconds),
             ):
+                await self._filters.ready()
                 until = time.monotonic() + min(self._seconds, time_left()) * _SETTLE_SHARE
                 visit = Visit(request, proxy, self._filters, self._limit)
                 return await visit.render(context, until)

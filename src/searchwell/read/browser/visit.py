@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any
 
 from playwright import async_api as playwright
 
@@ -61,6 +62,9 @@ class Visit:
         await context.route("**/*", self._route)
         self._page = page = await context.new_page()
         self._session = await context.new_cdp_session(page)
+        self._frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        self._session.on("Fetch.requestPaused", self._paused)
+        await self._session.send("Fetch.enable")
         page.on("crash", _close)
         page.on("request", self._began)
         page.on("response", self._answered)
@@ -109,8 +113,9 @@ class Visit:
         send, snapshot = self._session.send, None
         call = f"({_SNAPSHOT})({int(with_html)}, {self._limit.bytes + 1})"
         try:
-            frame = (await send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-            world = await send("Page.createIsolatedWorld", {"frameId": frame, "worldName": "read"})
+            world = await send(
+                "Page.createIsolatedWorld", {"frameId": self._frame, "worldName": "read"}
+            )
             reply = await send(
                 "Runtime.evaluate",
                 {
@@ -136,6 +141,19 @@ class Visit:
         with suppress(playwright.Error):  # the page has gone
             await (route.continue_() if self._wanted(route.request) else route.abort())
 
+    async def _paused(self, event: dict[str, Any]) -> None:
+        """Routes are not asked about a redirect, and the proxy sees no path inside a tunnel."""
+        answer, which = "Fetch.continueRequest", {"requestId": event["requestId"]}
+        if "redirectedRequestId" in event and (url := urls.try_parse(event["request"]["url"])):
+            try:
+                self._request.rules.check(url)
+            except Refused as refusal:
+                answer, which["errorReason"] = "Fetch.failRequest", "Aborted"
+                if event["resourceType"] == "Document" and event["frameId"] == self._frame:
+                    self._failure = self._failure or refusal
+        with suppress(playwright.Error):
+            await self._session.send(answer, which)
+
     def _wanted(self, request: playwright.Request) -> bool:
         url, rules = urls.try_parse(request.url), self._request.rules
         if url is None or not rules.permits(url) or request.resource_type in _TEXTLESS:
@@ -154,7 +172,7 @@ class Visit:
     def _began(self, request: playwright.Request) -> None:
         if request.resource_type in _BRINGS_TEXT:
             self._pending.add(request)
-        # Routes are not asked about a redirect, and the proxy sees no path inside a tunnel.
+        # A worker's redirects, and those of another site's frame, are not paused.
         if request.redirected_from and (url := urls.try_parse(request.url)):
             rules = self._request.rules
             if request.resource_type in _BRINGS_TEXT and rules.scope and not self._failure:
