@@ -27,7 +27,7 @@ def test_the_readme_shows_what_its_first_command_prints(cli, monkeypatch):
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"(?m)^\| \[.*?\]\(docs/(.*?)\)", README))
+    listed = set(re.findall(r"\]\(docs/(.*?)\)", README.partition("## Documentation")[2]))
     assert {page.name for page in ROOT.glob("docs/*.md")} <= listed
 
 
