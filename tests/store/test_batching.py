@@ -1,3 +1,5 @@
+import asyncio
+import threading
 from contextlib import aclosing
 
 import pytest
@@ -65,3 +67,17 @@ async def test_a_burst_that_fails_is_logged_and_leaves_nothing_behind(file, monk
         monkeypatch.setattr(inner, "set_all", fail)
         await until(lambda: "cache unavailable" in caplog.text)
         assert await store.get("late") is None
+
+
+async def test_a_caller_who_leaves_takes_no_other_callers_write_along(file):
+    release = threading.Event()
+    async with aclosing(BatchingStore(file())) as store:
+        await burst(store, 2)
+        slow = asyncio.create_task(store.update("record", lambda _: release.wait(60) and b"x", 60))
+        leaving = asyncio.create_task(store.clear("old"))
+        await asyncio.sleep(0)
+        leaving.cancel()
+        await asyncio.wait([leaving])
+        release.set()
+        await slow
+        assert await store.get("k:1") == b"1"

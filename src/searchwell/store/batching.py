@@ -70,6 +70,10 @@ class BatchingStore:
         self._burst = None
 
     async def _write(self) -> None:
+        """A batch holds other callers' entries too, so it goes on if this one leaves."""
+        await asyncio.shield(self._write_waiting())
+
+    async def _write_waiting(self) -> None:
         async with self._writing:
             batch, self._waiting_bytes = dict(self._waiting), 0
             try:
