@@ -7,7 +7,9 @@ import json
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from typing import NamedTuple
 
 from benchmarks.caller import calling
 from benchmarks.harness import Family, loopback_web
@@ -28,10 +30,16 @@ MAX_UNDER_WAY = 40
 MB = 1_000_000
 
 
-def _stalling(_):
+class Flood(NamedTuple):
+    job: Callable  # one request of the flooder's
+    cost: int = 1  # how many requests' time it waits for the next
+    takes_turn: bool = True  # or it only waits, and the quiet caller is allowed nothing for it
+
+
+def _cut_short(megabytes, seconds):
     def chunks():
-        yield from [b"%PDF-1.7" + b"x" * MB] * 49
-        time.sleep(3)
+        yield from [b"%PDF-1.7" + b"x" * MB] * megabytes
+        time.sleep(seconds)
 
     return Response(chunks(), type="application/pdf", headers={"Content-Length": 50 * MB})
 
@@ -41,28 +49,27 @@ def _serve_web(pipe):
     prose = [f"Gear {n} carries torque to shaft {n * 7}, and slows it.\n\n" for n in range(18_000)]
     row = "<tr>" + "<td>12.5 Nm</td>" * 8 + "</tr>"
     with loopback_web([article("</p><p>".join(prose[:400]))]) as web:
-        for _ in range(3):
-            padded = gzip.compress(padded)
-        web["/gzip"] = Response(padded, headers={"Content-Encoding": "gzip, gzip, gzip, gzip"})
+        for layers in (2, 3, 4):
+            padded, named = gzip.compress(padded), ", ".join(["gzip"] * layers)
+            web[f"/gzip{layers}"] = Response(padded, headers={"Content-Encoding": named})
         web["/links"] = Response(("[a](" * 50 + "\n") * 5000, type="text/markdown")
         web["/text"] = Response("".join(prose), type="text/markdown")
         web["/table"] = f"<table>{row * (2 * MB // len(row) - 1)}</table>"
-        web["/stall"] = _stalling
+        web["/stall"] = lambda _: _cut_short(49, seconds=3)
+        web["/half"] = lambda _: _cut_short(25, seconds=0)
         pipe.send((web.url, 1))
         while not pipe.poll(1):
             web.requests.clear()
 
 
-def floods(url):
-    """Each is one request of the flooder's, and how many requests' time it waits for the next."""
-
+def floods(server, url):
     def fetch(path, *, new=False, **arguments):
         async def call(caller):
             address = f"{url}{path}?{new_visit() if new else ''}"
             succeeded, text = await caller.call("fetch_url", url=address, **arguments)
             return "read" if succeeded else "busy" if "busy" in text else "refused"
 
-        return call, 1
+        return call
 
     async def load(caller):
         return "read" if len(await caller.load([f"{url}/text?"] * 50)) > 45 * MB else "busy"
@@ -70,26 +77,39 @@ def floods(url):
     async def never_read(caller):
         body = json.dumps({"urls": [f"{url}/text?"] * 50}).encode()
         caller.send("POST", body, {}, "/openwebui/load")
-        await asyncio.sleep(5)
+        await asyncio.sleep(2)
         return "unread"
 
-    bulk = {"experimental": {str(number): {"a": []} for number in range(50_000)}}
-    message = {"id": 0, "method": "initialize", "params": HELLO | {"capabilities": bulk}}
-    hello = json.dumps({"jsonrpc": "2.0", **message}).encode()
+    def initialize(bulk):
+        params = HELLO | {"capabilities": {"experimental": bulk}}
+        hello = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})
 
-    async def initialize(caller):
-        caller.send("POST", hello, {}, "/mcp")
-        return await caller.status()
+        async def call(caller):
+            caller.send("POST", hello.encode(), {}, "/mcp")
+            return await caller.status()
+
+        return call
+
+    async def stay_silent(_):
+        async with AsyncExitStack() as stack:
+            for _ in range(8):
+                await stack.enter_async_context(calling(server))
+            await asyncio.sleep(2)
+        return "silent"
 
     return {
-        "nested gzip": fetch("/gzip", new=True),
-        "outlines": fetch("/links", view="outline"),
-        "loads of 50 MB": (load, 5),
-        "questions": fetch("/text", question="Which gear slows shaft 700?"),
-        "tables": fetch("/table", new=True),
-        "stalled downloads": fetch("/stall", new=True),
-        "unread replies": (never_read, 5),
-        "large handshakes": (initialize, 1),
+        "two layers of gzip": Flood(fetch("/gzip2", new=True)),
+        "four layers of gzip": Flood(fetch("/gzip4", new=True)),
+        "outlines": Flood(fetch("/links", view="outline")),
+        "loads of 50 MB": Flood(load, cost=5),
+        "questions": Flood(fetch("/text", question="Which gear slows shaft 700?")),
+        "tables": Flood(fetch("/table", new=True)),
+        "stalled downloads": Flood(fetch("/stall", new=True), takes_turn=False),
+        "failed downloads": Flood(fetch("/half", new=True)),
+        "unread replies": Flood(never_read, cost=5, takes_turn=False),
+        "handshakes of 1 MB": Flood(initialize({"a": {"b": "c" * MB}})),
+        "handshakes of many values": Flood(initialize({n: {"a": []} for n in range(3000)})),
+        "silent connections": Flood(stay_silent, takes_turn=False),
     }
 
 
@@ -117,14 +137,18 @@ async def once(server, job):
         return await job(caller), time.monotonic() - began
 
 
-async def beside(server, url, job, pause, seconds):
+async def beside(server, url, flood, seconds):
     """The quiet caller's times, what came of the flooder's requests, and the peak of memory."""
     quiet = asyncio.create_task(quiet_caller(server, url, seconds))
-    sent, family, peak = [], Family(server.process.pid), 0
+    # The rate limit allows a burst, so the flood is at full strength from its start.
+    sent = [
+        asyncio.create_task(once(server, flood.job)) for _ in range(MAX_UNDER_WAY // flood.cost)
+    ]
+    family, peak = Family(server.process.pid), 0
     while not quiet.done():
         if sum(not task.done() for task in sent) < MAX_UNDER_WAY:
-            sent.append(asyncio.create_task(once(server, job)))
-        await asyncio.wait([quiet], timeout=pause)
+            sent.append(asyncio.create_task(once(server, flood.job)))
+        await asyncio.wait([quiet], timeout=flood.cost / RATE)
         peak = max(peak, family.megabytes())
     outcomes = Counter()
     for task in sent:
@@ -139,13 +163,13 @@ async def run(web, options):
         await quiet_caller(server, web.url, 1)
         alone = percentile(await quiet_caller(server, web.url, options.seconds), 95)
         print(f"Alone, the 95th percentile is {alone:.0f} ms")
-        for name, (job, units) in floods(web.url).items():
+        for name, flood in floods(server, web.url).items():
             if options.only in name:
-                # The first fills the cache. A stall or an unread reply takes no turn.
-                turn = [(await once(server, job))[1] * 1000 for _ in range(2)][1]
-                allowed = 3 * alone + (0 if name.startswith(("stalled", "unread")) else turn)
-                flood = job, units / RATE, options.seconds
-                times, outcomes, peak = await beside(server, web.url, *flood)
+                allowed = 3 * alone
+                if flood.takes_turn:
+                    await once(server, flood.job)  # fills the cache
+                    allowed += (await once(server, flood.job))[1] * 1000
+                times, outcomes, peak = await beside(server, web.url, flood, options.seconds)
                 slow = percentile(times, 95)
                 check(
                     f"{name}: {slow:.0f} ms of {allowed:.0f}; {peak:.0f} MB; {outcomes}",
@@ -156,7 +180,7 @@ async def run(web, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a data folder for the ranking model")
-    parser.add_argument("--seconds", type=float, default=8, help="of each flood")
+    parser.add_argument("--seconds", type=float, default=5, help="of each flood")
     parser.add_argument("--only", default="", help="the floods with this in their name")
     options = parser.parse_args()
     with web_apart(_serve_web) as web:
