@@ -1,7 +1,9 @@
 """The one cleaning pass for outside text, before it is read, signed, logged or printed."""
 
 import re
+import time
 from collections.abc import Sequence
+from functools import lru_cache
 
 # Controls and lone surrogates; then zero-width spaces, direction overrides, fillers, and the tag
 # and selector blocks, which can spell out a message.
@@ -12,6 +14,8 @@ _INVISIBLE = (
 )
 _UNSEEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}][{_CONTROLS}{_INVISIBLE}]*")
 _ASCII_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), 127])
+_PLAIN_BYTES = bytes(code for code in range(128) if code not in _ASCII_CONTROLS)
+_LONG_CHARS = 500
 # One selector, joiner or direction mark, which emoji and many scripts are spelled with.
 _NEEDED = re.compile("[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c-\u200f]?")
 _BLACK_FLAG = "\U0001f3f4"
@@ -23,7 +27,17 @@ _FLAG_TAGS = {  # England, Scotland and Wales
 
 def scrub(text: str) -> str:
     """`text` without control characters, or invisible ones that no script or emoji needs."""
-    return text.translate(_ASCII_CONTROLS) if text.isascii() else _UNSEEN.sub(_needed, text)
+    if text.isascii():
+        return text.translate(_ASCII_CONTROLS)
+    if len(text) > _LONG_CHARS and not _UNSEEN.search(_less_plain_ascii(text)):
+        return text
+    return _UNSEEN.sub(_needed, text)
+
+
+def _less_plain_ascii(text: str) -> str:
+    """That is most of most pages, and is far quicker to drop than to search."""
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES)
+    return rest.decode(errors="surrogatepass")
 
 
 def _needed(run: re.Match[str]) -> str:
@@ -49,6 +63,11 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count} {singular if count == 1 else plural or singular + 's'}"
+
+
+@lru_cache(maxsize=64)  # formatting is slow, and a reply, its record and its log line share one
+def iso_time(unix_time: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(unix_time))
 
 
 def fair_shares(lengths: Sequence[int], total: int) -> list[int]:

@@ -72,6 +72,10 @@ class Url(NamedTuple):
 
 
 def parse(text: str) -> Url:
+    return try_parse(text) or _parse(text)  # the second raises the reason
+
+
+def _parse(text: str) -> Url:
     if len(text) > MAX_URL_CHARS:
         raise BadArgument(f"The URL is over {MAX_URL_CHARS} characters. Pass a shorter one.")
     try:
@@ -95,10 +99,10 @@ def parse(text: str) -> Url:
     return Url(parts[0], scheme, name, int(port or usual_port), path, query, route)
 
 
-@lru_cache(maxsize=256)  # one search looks at each result several times
+@lru_cache(maxsize=256)  # one call looks at each address several times
 def try_parse(text: str) -> Url | None:
     try:
-        return parse(text)
+        return _parse(text)
     except (BadArgument, Refused):
         return None
 

@@ -60,7 +60,8 @@ class Arguments(BaseModel):
 
     def chosen(self) -> dict[str, Any]:
         """The known arguments that the caller set."""
-        return {name: value for name, value in vars(self).items() if name in self.model_fields_set}
+        names = self.model_fields_set
+        return {name: value for name, value in vars(self).items() if name in names}
 
     @classmethod
     def _is_given(cls, name: str, value: Any) -> bool:

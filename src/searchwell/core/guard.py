@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 MAX_ARGUMENT_CHARS = 100_000
 _MAX_NESTING = 8
+_SCALARS = (str, int, float, type(None))
 _REPLY_COPIES = 2  # as JSON, and as bytes
 
 
@@ -153,7 +154,8 @@ class Guard:
     ) -> AsyncIterator[Event]:
         call.meter, call.grant = self.meter, self.access.grant(call.identity, call.groups)
         # What is too large to scan for secrets cannot be recorded.
-        arguments = _as_json(given) if _fits(given) else {}
+        arguments = _as_json(given)
+        arguments = arguments if _fits(arguments) else {}
         about = {"tool": operation.name[:100], "tool_kind": operation.kind, "arguments": arguments}
         with acting_for(call):
             async with self._telemetry.observe("tool", call, **about) as event:
@@ -161,7 +163,7 @@ class Guard:
 
     def _cleared(self, call: Call, operation: Operation[A], given: Mapping[str, Any]) -> A:
         """Normalising can hide a secret or piece one together, so both forms are screened."""
-        if not _fits(given):
+        if not _fits(_as_json(given)):
             raise BadArgument(
                 f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters. "
                 "Pass only the key words, or the URL."
@@ -170,7 +172,7 @@ class Guard:
         arguments = operation.arguments.parse(given)
         changed = {k: v for k, v in arguments.chosen().items() if v != given.get(k)}
         clean, after = self._secrets.screen(changed)
-        call.redacted.update(dict.fromkeys([*before, *after]))
+        call.redacted |= dict.fromkeys(before + after)
         return arguments.model_copy(update=clean) if after else arguments
 
     @contextmanager
@@ -203,15 +205,15 @@ async def _in_time(call: Call, seconds: float, work: Awaitable[T]) -> T:
         ) from None
 
 
-def _fits(given: Mapping[str, Any]) -> bool:
-    return len(repr(_as_json(given))) <= MAX_ARGUMENT_CHARS
+def _fits(arguments: dict[str, Any]) -> bool:
+    return len(repr(arguments)) <= MAX_ARGUMENT_CHARS
 
 
 def _as_json(value: Any, depth: int = _MAX_NESTING) -> Any:
     """No argument nests, so depth is only ever a burden on the sinks."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return value
-    if isinstance(value, Mapping):
+    if isinstance(value, (dict, Mapping)):  # the first is the quicker to check
         return {str(k): _as_json(item, depth - 1) for k, item in value.items()} if depth else "…"
     if isinstance(value, list | tuple):
         return [_as_json(item, depth - 1) for item in value] if depth else "…"

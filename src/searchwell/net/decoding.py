@@ -16,12 +16,16 @@ def decoded(
     status: int, headers: Iterable[tuple[bytes, bytes]], chunks: AsyncIterable[bytes]
 ) -> httpx2.Response:
     """A response whose body comes decompressed, however it is read."""
-    chunks = _paced(chunks)
-    response = httpx2.Response(status, headers=[*headers], stream=_Stream(chunks))
-    named = response.headers.pop("content-encoding", "").lower().replace(",", " ").split()
-    if codings := [coding for coding in named if coding != "identity"]:
-        response.stream = _Stream(_undone(codings, chunks))
-    return response
+    named = httpx2.Headers([*headers])
+    stream = _Stream(decompressed(named, chunks))
+    named.pop("content-encoding", None)
+    return httpx2.Response(status, headers=named, stream=stream)
+
+
+def decompressed(headers: httpx2.Headers, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+    named = headers.get("content-encoding", "").lower().replace(",", " ").split()
+    codings = [coding for coding in named if coding != "identity"]
+    return _undone(codings, _paced(chunks)) if codings else _paced(chunks)
 
 
 class _Stream(httpx2.AsyncByteStream):

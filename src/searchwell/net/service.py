@@ -16,7 +16,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from searchwell.call import current_call, time_left, within
 from searchwell.errors import ServiceDown, Unavailable
 from searchwell.net import wire
-from searchwell.net.decoding import decoded
+from searchwell.net.decoding import decompressed
 from searchwell.telemetry.observe import observe
 from searchwell.text import one_line
 
@@ -152,8 +152,8 @@ class Service:
     ) -> tuple[httpx2.Response, bytes | None]:
         """The last response, and its body unless that is over `max_bytes`."""
         async with aclosing(await self._client.send(request, stream=True)) as response:
-            plain = decoded(response.status_code, response.headers.raw, response.aiter_raw())
-            body = await wire.read_body(plain, max_bytes)
+            chunks = decompressed(response.headers, response.aiter_raw())
+            body = await wire.read_chunks(response.headers, chunks, max_bytes)
         if redirects and (onward := response.next_request) and self._is_own(onward.url):
             return await self._send(onward, max_bytes, redirects - 1)
         return response, body

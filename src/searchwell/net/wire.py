@@ -2,6 +2,7 @@
 
 import io
 import ssl
+from collections.abc import AsyncIterable
 from functools import cache
 from typing import NamedTuple
 
@@ -57,13 +58,19 @@ def proxy(url: str | None) -> httpcore2.Proxy | None:
 
 
 async def read_body(response: httpx2.Response, max_bytes: int) -> bytes | None:
+    return await read_chunks(response.headers, response.aiter_bytes(), max_bytes)
+
+
+async def read_chunks(
+    headers: httpx2.Headers, chunks: AsyncIterable[bytes], max_bytes: int
+) -> bytes | None:
     """The decompressed body, or None as soon as it is known to be over `max_bytes`."""
-    declared = response.headers.get("content-length", "")
+    declared = headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > max_bytes:
         return None
     # One block goes back to the system, and on closing; a list of chunks would do neither.
     with io.BytesIO() as body, holding() as hold:
-        async for chunk in response.aiter_bytes():
+        async for chunk in chunks:
             if body.tell() + len(chunk) > max_bytes:
                 return None
             hold.grow(len(chunk))

@@ -51,8 +51,9 @@ class Patterns:
         return bool(self._places)
 
     def __contains__(self, url: Url) -> bool:
-        prefixes = self._prefixes(url)
-        return bool(prefixes) and any(path.startswith(prefixes) for path in _readings(url.path))
+        if not (prefixes := self._places and self._prefixes(url)):
+            return False
+        return any(path.startswith(prefixes) for path in _readings(url.path))
 
     def cover(self, url: Url) -> bool:
         prefixes = self._prefixes(url)
@@ -64,7 +65,7 @@ class Patterns:
 
     def _prefixes(self, url: Url) -> tuple[str, ...]:
         found: list[str] = []
-        host = url.host if self._places else ""
+        host = url.host
         while host:
             if host in self._places:
                 found += (prefix for port, prefix in self._places[host] if port in (0, url.port))

@@ -13,6 +13,8 @@ from searchwell.urls import mask_credentials
 MASK = "[redacted]"
 _OWN = "one of this server's own secrets"
 _SHORTEST = 6  # masking a shorter value would mangle ordinary words
+_SHORTEST_TOKEN = 32
+_MAX_REMEMBERED, _MAX_REMEMBERED_CHARS = 200, 2000
 _BROKEN_WORD = re.compile(r"[^ &?#]+")
 # These must be sent for the URL to work, and let anyone who reads a log use it too.
 _GRANTS = (
@@ -42,6 +44,7 @@ class Redactor:
         self._words = {secret for secret in own if secret.isalpha() and len(secret) < 12}
         self._own = [re.compile(re.escape(secret)) for secret in own - self._words]
         self._recognisers: list[Callable[[str], bool]] = []
+        self._clean: set[str] = set()  # the guard, the record and the log ask about the same texts
 
     @classmethod
     def of(cls, settings: Settings) -> "Redactor":
@@ -51,8 +54,11 @@ class Redactor:
     def also_secret(self, recognises: Callable[[str], bool]) -> None:
         """For secrets kept only as digests. It is asked about words of 32 characters or more."""
         self._recognisers.append(recognises)
+        self._clean.clear()
 
     def find(self, text: str) -> list[Secret]:
+        if text in self._clean:
+            return []
         found = list(self._find(text))
         if "%" in text or "+" in text:
             for piece in _PIECE.finditer(text):
@@ -63,21 +69,32 @@ class Redactor:
                 if not word[0].isprintable():
                     whole = unquote_plus("".join(filter(str.isprintable, word[0])))
                     found += (Secret(*word.span(), hidden.kind) for hidden in self._find(whole))
+        if not found:
+            self._remember_clean(text)
         return sorted(found)
+
+    def _remember_clean(self, text: str) -> None:
+        """Not one that could hold a token, since a recogniser learns new ones."""
+        if len(text) < (_SHORTEST_TOKEN if self._recognisers else _MAX_REMEMBERED_CHARS):
+            if len(self._clean) >= _MAX_REMEMBERED:
+                self._clean.clear()
+            self._clean.add(text)
 
     def _find(self, text: str) -> Iterator[Secret]:
         for finder in self._finders:
             yield from finder(text)
         for pattern in self._own:
             yield from (Secret(*match.span(), _OWN) for match in pattern.finditer(text))
-        for recognises in self._recognisers if len(text) >= 32 else ():
+        for recognises in self._recognisers if len(text) >= _SHORTEST_TOKEN else ():
             words = (word for pattern in _LONG_WORDS for word in pattern.finditer(text))
             yield from (Secret(*word.span(), _OWN) for word in words if recognises(word[0]))
 
     def text(self, text: str) -> str:
         if len(text) < _SHORTEST:
             return text
-        text = mask_credentials(masked(text, self.find(text)))
+        if found := self.find(text):
+            text = masked(text, found)
+        text = mask_credentials(text)
         if "=" in text or "%" in text:
             text = _SIGNATURE.sub(rf"\1\2{MASK}", text)
         for word in self._words:
@@ -89,7 +106,7 @@ class Redactor:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, int):  # models send a card's number as a number too
-            return value if (text := self.text(str(value))) == str(value) else text
+            return value if (text := self.text(digits := str(value))) == digits else text
         if isinstance(value, dict):
             return {self.value(key): self.value(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

@@ -18,17 +18,7 @@ class SecretScreen:
         if self.mode == "off":
             return arguments, []
         kinds: dict[str, None] = {}
-
-        def screened(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return type(value)(map(screened, value))
-            if not isinstance(value, str):
-                return value
-            found = self.redactor.find(value)
-            kinds.update(dict.fromkeys(secret.kind for secret in found))
-            return masked(value, found)
-
-        clean = {name: screened(value) for name, value in arguments.items()}
+        clean = {name: self._screened(value, kinds) for name, value in arguments.items()}
         if kinds and self.mode == "block":
             raise Refused(
                 f"The arguments hold what looks like {' and '.join(kinds)}, so nothing was sent. "
@@ -36,3 +26,11 @@ class SecretScreen:
                 rule="secret",
             )
         return clean, list(kinds)
+
+    def _screened(self, value: Any, kinds: dict[str, None]) -> Any:
+        if isinstance(value, str) and (found := self.redactor.find(value)):
+            kinds.update(dict.fromkeys(secret.kind for secret in found))
+            return masked(value, found)
+        if isinstance(value, (list, tuple)):
+            return type(value)(self._screened(item, kinds) for item in value)
+        return value

@@ -50,7 +50,7 @@ def distinct(results: Iterable[Result]) -> tuple[Result, ...]:
 
 
 def matches(result: Result, patterns: Patterns) -> bool:
-    return bool(patterns) and (url := urls.try_parse(result.url)) is not None and url in patterns
+    return (url := urls.try_parse(result.url)) is not None and url in patterns
 
 
 def is_recent(result: Result, time_range: TimeRange) -> bool:

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _BUSY_SECONDS = 1
+_READER_CACHE_KB = 8000  # a page from outside it costs a system call for every 4 kB
 # Our statements are fixed, so the general error means a damaged header or schema.
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 # Triggers keep the totals, so checking the bound costs the same at any size.
@@ -142,8 +143,10 @@ class SqliteStore:
     def _connect(self) -> sqlite3.Connection:
         with self._file.opening(_BUSY_SECONDS) as db:
             self._prepare(db)
-            self._reader = sqlite3.connect(self._path, timeout=0, check_same_thread=False)
-        self._writer = db
+            reader = sqlite3.connect(self._path, timeout=0, check_same_thread=False)
+            with suppress(sqlite3.OperationalError):  # it is busy, and reads as well without
+                reader.execute(f"PRAGMA cache_size = -{_READER_CACHE_KB}")
+        self._reader, self._writer = reader, db
         return db
 
     def _prepare(self, db: sqlite3.Connection) -> None:

@@ -4,10 +4,11 @@ import json
 import logging
 import re
 import sys
-from datetime import UTC, datetime
+import time
 from typing import Any
 
 from searchwell.policy.redaction import Redactor
+from searchwell.text import iso_time
 
 _LEVELS = {"debug": 10, "info": 20, "warn": 30, "warning": 30, "error": 40, "off": 100}
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
@@ -19,7 +20,8 @@ _STILL_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    second, milliseconds = divmod(int(time.time() * 1000), 1000)
+    return f"{iso_time(second)[:-1]}.{milliseconds:03}Z"
 
 
 class _Formatter(logging.Formatter):
@@ -28,26 +30,34 @@ class _Formatter(logging.Formatter):
         self._json, self._redactor = style == "json", redactor
 
     def format(self, record: logging.LogRecord) -> str:
-        fields = {key: value for key, value in record.__dict__.items() if key not in _STANDARD}
-        if record.exc_info:
-            fields["traceback"] = self.formatException(record.exc_info)
+        redact = self._redactor.value
         line = {
             "time": timestamp(),
             "level": "WARN" if record.levelno == logging.WARNING else record.levelname,
-            "msg": self._redactor.text(record.getMessage()),
-            **{k: v if k in _OUR_IDS else self._redactor.value(v) for k, v in fields.items()},
+            "msg": redact(record.getMessage()),
         }
+        for key, value in vars(record).items():
+            if key not in _STANDARD:
+                line[key] = value if key in _OUR_IDS else redact(value)
+        if record.exc_info:
+            line["traceback"] = redact(self.formatException(record.exc_info))
         if self._json:
             return _as_json(line)
-        return " ".join(f"{key}={_as_text(value)}" for key, value in line.items())
+        return " ".join([f"{key}={_as_text(value)}" for key, value in line.items()])
 
 
 def _as_json(value: Any) -> str:
-    return _STILL_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _JSON.encode(value))
+    return _STILL_UNSAFE.sub(_escaped, _JSON.encode(value))
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
 
 
 def _as_text(value: Any) -> str:
-    text = str(value) if type(value) in (str, int) else _as_json(value)
+    if type(value) is int:
+        return str(value)
+    text = value if type(value) is str else _as_json(value)
     return text if _BARE.fullmatch(text) else _as_json(text)
 
 

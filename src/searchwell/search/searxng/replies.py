@@ -68,7 +68,7 @@ def _items(parent: Item, name: str, kind: Any) -> list[Any]:
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value
-    return str(value) if isinstance(value, int | float) else ""
+    return str(value) if isinstance(value, (int, float)) else ""
 
 
 def _by(answer: Item, engine: str) -> bool:
