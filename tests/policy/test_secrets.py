@@ -2,6 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
+from searchwell.policy.redaction import Redactor
 from tests.support.web import article
 
 # Built from parts, so that secret scanners pass over this file.
@@ -172,3 +173,12 @@ async def test_a_card_number_sent_as_a_number_is_not_recorded(connect, tmp_path)
     async with connect(SECRET_GUARD_EXTRA="cards", AUDIT_LOG_FILE=trail) as agent:
         assert "card number" in await agent.error("search", query=4111111111111111)
     assert '"query":"[redacted]"' in trail.read_text()
+
+
+def test_a_text_that_was_clean_is_masked_once_it_becomes_a_token():
+    redactor, tokens, text = Redactor(()), set(), "k" * 40
+    assert redactor.text(text) == text
+    redactor.also_secret(tokens.__contains__)
+    assert redactor.text(text) == text
+    tokens.add(text)
+    assert redactor.text(text) == "[redacted]"

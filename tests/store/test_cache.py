@@ -3,6 +3,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+from searchwell.store.recent import Recent
 from tests.support.agent import found, hit
 from tests.support.web import article
 
@@ -57,6 +58,38 @@ async def test_processes_share_the_file(spawn, site):
     async with spawn() as third:
         await asyncio.gather(*(third.call("fetch_url", url=url) for _, url in reads))
     assert not site.requests
+
+
+async def test_a_page_read_lately_follows_what_another_program_does_to_the_store(
+    agent, library, site
+):
+    site["/"] = article("Old.")
+    for _ in range(3):
+        assert "Old." in await agent.call("fetch_url", url=site.url)
+    site["/"] = article("Refreshed.")
+    async with library() as other:
+        await other.read(site.url, force_refresh=True)
+    assert "Refreshed." in await agent.call("fetch_url", url=site.url)
+    site["/"] = article("Cleared.")
+    async with library() as other:
+        await other.clear_cache()
+    assert "Cleared." in await agent.call("fetch_url", url=site.url)
+
+
+async def test_a_program_that_edits_a_page_does_not_edit_the_cache(library, site):
+    site["/"] = article("Hello.")
+    async with library() as web:
+        for _ in range(3):
+            page = await web.read(site.url)
+            assert "mine" not in page.metadata
+            page.metadata["mine"] = True
+
+
+def test_only_so_many_bytes_stay_decoded():
+    recent, decodings = Recent(10), []
+    for key in ("aaaa", "bbbb", "aaaa", "cccc", "far too long", "aaaa", "bbbb"):
+        recent.decoded(key, key.encode(), decodings.append)
+    assert decodings == [b"aaaa", b"bbbb", b"cccc", b"far too long", b"bbbb"]
 
 
 async def test_a_store_that_cannot_be_opened_costs_only_the_cache(connect, site, tmp_path, caplog):

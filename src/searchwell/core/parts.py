@@ -92,6 +92,8 @@ async def build(
     web = build_reader(
         settings, stack, egress=egress, extractor=extractor, domains=domains, store=store
     )
+    if serving:  # a program, unlike a server, may edit the metadata of a page that it is given
+        web.cache.reuse_values()
     reader = Opener(web, library, extractor)
     runtime = Runtime(
         settings=settings,

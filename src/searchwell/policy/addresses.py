@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from searchwell.errors import Refused
@@ -52,6 +52,11 @@ def classify(address: Address) -> str | None:
 class Policy:
     hosts: tuple[str, ...] = ()
     networks: tuple[IPv4Network | IPv6Network, ...] = ()
+
+    @cached_property
+    def scope(self) -> str:
+        """Equal for policies that reach the same addresses."""
+        return repr(self)
 
     def check_name(self, host: str) -> None:
         """Refuse what can be refused from the host's text alone."""

@@ -62,6 +62,8 @@ def marks_in(document: Document, start: int, end: int) -> Sequence[Mark]:
 
 def block_at(document: Document, offset: int) -> int:
     """The index of the last block that starts at or before `offset`, or -1."""
+    if offset < 0:
+        return -1
     return bisect_left(document.blocks, offset + 1, key=attrgetter("start")) - 1
 
 

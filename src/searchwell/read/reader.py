@@ -161,5 +161,5 @@ class Reader:
 def _key(request: Request) -> str:
     # A process that may read internal hosts shares no entries with one that may not, and nor does
     # a caller who is held to some sites: a rendered page can hold text from others.
-    key = f"{request.policy!r} {request.rules.scope} {request.url} {request.for_summary}"
+    key = f"{request.policy.scope} {request.rules.scope} {request.url} {request.for_summary}"
     return key if request.excerpt == WHOLE else f"{key} {request.excerpt}"

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from searchwell.errors import StoreError
 from searchwell.store.base import Store, Usage
 from searchwell.store.flights import Flights
+from searchwell.store.recent import Recent
 from searchwell.telemetry.observe import observe
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ _WARN_EVERY_SECONDS = 60
 # By namespace, since rate limits are under `searchwell:1:` too.
 _OLD_PREFIXES = ("searchwell:1:fetch:", "searchwell:1:search:", "searchwell:1:robots:")
 _SWEEP_SECONDS = 1
+_RECENT_BYTES = 4_000_000
 _swept = WeakSet[Store]()
 
 
@@ -44,6 +46,7 @@ class Cache(Generic[T]):
         self._store, self._namespace, self._kind, self._ttl = store, namespace, kind, ttl
         self._prefix = f"searchwell:{FORMAT}:{namespace}:"
         self._flights = Flights()
+        self._recent = Recent[T](0)
         self._quiet_until = 0.0
         if codec:
             self._codec = codec
@@ -52,6 +55,10 @@ class Cache(Generic[T]):
     def _codec(self) -> Codec[T]:
         adapter = TypeAdapter(self._kind)
         return adapter.dump_json, adapter.validate_json
+
+    def reuse_values(self) -> None:
+        """Hand the same object out again while its entry stands. Nobody may then change one."""
+        self._recent = Recent(_RECENT_BYTES)
 
     async def get(
         self,
@@ -90,6 +97,7 @@ class Cache(Generic[T]):
                 self._warn(error)
 
     async def clear(self) -> int:
+        self._recent.clear()
         await _sweep(self._store)
         return await self._store.clear(self._prefix)
 
@@ -102,8 +110,9 @@ class Cache(Generic[T]):
     async def _load(self, key: str) -> tuple[T | None, str]:
         """The value, and the outcome to report."""
         try:
-            data = await self._store.get(self._stored_as(key))
-            return (None, "miss") if data is None else (self._codec[1](data), "hit")
+            if (data := await self._store.get(self._stored_as(key))) is None:
+                return None, "miss"
+            return self._recent.decoded(key, data, self._codec[1]), "hit"
         except ValueError:
             return None, "error"
         except StoreError as error:

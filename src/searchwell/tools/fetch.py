@@ -28,7 +28,7 @@ _WHOLE_VIEWS: dict[str, Literal["text", "full", "image"]] = {"full": "full", "im
 
 class FetchUrlArguments(Arguments):
     url: Address
-    more_urls: MoreUrls = Field([], description="Up to 4 more pages; they share max_chars")
+    more_urls: MoreUrls = Field((), description="Up to 4 more pages; they share max_chars")
     question: Words | None = Field(None, description="Return only the passages that answer this")
     find: Words | None = Field(None, description="Check for these exact words")
     view: Annotated[Literal["text", "full", "outline", "links", "image"], Lower] = Field(

@@ -39,7 +39,7 @@ def _addresses(value: Any) -> Any:
     return items
 
 
-MoreUrls = Annotated[list[Address], BeforeValidator(_addresses)]
+MoreUrls = Annotated[Sequence[Address], BeforeValidator(_addresses)]
 
 
 async def side_by_side(
