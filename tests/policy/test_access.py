@@ -206,3 +206,15 @@ async def test_a_page_refused_among_others_is_in_the_trail(connect, rules, site,
         ("refused", "access.block", refused(bad, worse)),
         ("refused", "access.block", None),
     ]
+
+
+def test_a_name_matches_however_its_accent_is_written():
+    file = {"groups": {"a": {"members": ["Zoe\u0308"], "allow": []}}}
+    assert AccessRules(json.dumps(file).encode()).grant("Zo\u00eb").allow == ()
+
+
+def test_doctor_points_out_names_that_match_nothing(cli, rules, folders):
+    file = rules(a={"members": ["Bob", "eve", "cli"], "local": ["hr", "Finance"]})
+    tokens = tokens_for("bob", "eve")
+    done = cli("doctor", "--json", ACCESS_FILE=file, LOCAL_SOURCES=folders, MCP_AUTH_TOKENS=tokens)
+    assert "no folder named Finance. No token is for Bob;" in done.stdout

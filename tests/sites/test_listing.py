@@ -96,7 +96,9 @@ async def test_access_rules_hold_for_every_page_and_the_trail_lists_them(library
     site["*"] = lambda request: page(request.path, A="/a", Secret="/hr/x")
     (rules := tmp_path / "access.json").write_text('{"default": {"block": ["127.0.0.1/hr"]}}')
     async with library(access_file=rules, audit_log_file=(trail := tmp_path / "trail")) as web:
+        listed = await web.map(site.url, max_pages=3, titles=False)
         await web.crawl(site.url)
+    assert [entry.url for entry in listed] == [f"{site.url}/", f"{site.url}/a"]
     assert not site.seen("/hr/x")
     shown = json.loads(trail.read_text().splitlines()[-1])["shown"]
     assert [each["url"] for each in shown] == [f"{site.url}/", f"{site.url}/a"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from searchwell.cli.access import check_access
 from searchwell.cli.spelling import misspelt
 from searchwell.core.parts import open_library
 from searchwell.errors import BadSetting, SearchwellError
@@ -81,6 +82,8 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     yield "Trust store", blocking(_trust_store)
     yield "Data folder", partial(_data_folder, settings)
     yield "Domain rules", blocking(_domain_rules)
+    if settings.access_file:
+        yield "Access rules", blocking(check_access)
     yield "Tools", blocking(lambda _: ", ".join(offered_names(settings)))
     yield "Parser", partial(_parser, extractor)
     yield "OCR", blocking(_ocr)

@@ -23,7 +23,7 @@ class _RerankArguments(Arguments):
     query: Words
 
 
-_RERANK = Operation("rerank", "", _RerankArguments)
+_RERANK = Operation("rerank", "rank", _RerankArguments)
 
 
 class ContentMethods(ABC):

@@ -31,7 +31,7 @@ from searchwell.text import scrub
 
 A = TypeVar("A", bound=Arguments)
 T = TypeVar("T")
-Purpose = Literal["search", "fetch", "metadata", "admin", ""]
+Purpose = Literal["search", "fetch", "metadata", "rank", "admin", ""]
 
 log = logging.getLogger(__name__)
 

@@ -48,7 +48,7 @@ class Library:
     ) -> None:
         self._folders = {
             name: Folder(name, root, index_dir, extractor, exclusions or Exclusions())
-            for name, root in _named(folders).items()
+            for name, root in by_name(folders).items()
         }
         self._refreshing = asyncio.Lock()
         self._refreshed = asyncio.Event()
@@ -187,7 +187,7 @@ async def _result(folder: Folder, hit: Hit, wanted: list[str]) -> Result | None:
     )
 
 
-def _named(folders: Sequence[Path]) -> dict[str, Path]:
+def by_name(folders: Sequence[Path]) -> dict[str, Path]:
     roots: dict[str, Path] = {}
     for folder in folders:
         root = folder.expanduser().resolve()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
@@ -79,16 +80,27 @@ class _AccessFile(BaseModel):
 class AccessRules:
     def __init__(self, data: bytes) -> None:
         file = parse_file(data, _AccessFile, _KEYS)
-        self._default, self._groups = file.default or _Limits(), file.groups
+        self._default = file.default or _Limits()
+        self._groups = {_composed(name): group for name, group in file.groups.items()}
         self._groups_of: dict[str, set[str]] = {}
-        for name, group in file.groups.items():
+        for name, group in self._groups.items():
             for member in group.members:
-                self._groups_of.setdefault(member, set()).add(name)
+                self._groups_of.setdefault(_composed(member), set()).add(name)
         self._grants: dict[frozenset[str], Grant] = {}
+
+    @property
+    def members(self) -> set[str]:
+        return set(self._groups_of)
+
+    @property
+    def folders(self) -> set[str]:
+        limits = [self._default, *self._groups.values()]
+        return {name for each in limits for name in each.local or ()} - {_ALL}
 
     def grant(self, identity: str, claimed: Iterable[str] = ()) -> Grant:
         """`claimed` are the groups that the caller's token names."""
-        names = frozenset(self._groups.keys() & claimed | self._groups_of.get(identity, set()))
+        listed_in = self._groups_of.get(_composed(identity), set())
+        names = frozenset(self._groups.keys() & map(_composed, claimed) | listed_in)
         if names not in self._grants:
             self._grants[names] = self._joined(sorted(names))
         return self._grants[names]
@@ -108,6 +120,11 @@ class AccessRules:
             local=_union(lists("local")),
             tools=_union(lists("tools")),
         )
+
+
+def _composed(name: str) -> str:
+    """An accent can be written in two ways that look the same."""
+    return normalize("NFC", name)
 
 
 def _union(lists: Sequence[list[str] | None]) -> frozenset[str] | None:

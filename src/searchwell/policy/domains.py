@@ -82,8 +82,8 @@ class Rules:
             )
         if rule:
             raise Refused(
-                f"The access rules do not let you read this address (rule {rule}, {self._holder}). "
-                "Use another source, or ask the operator.",
+                f"The access rules (rule {rule}, {self._holder}) do not let you read this address, "
+                "or one that it leads to. Use another source, or ask the operator.",
                 rule=rule,
             )
 

@@ -18,9 +18,10 @@ def parse_file(data: bytes, shape: type[M], keys: str) -> M:
             file = {key: value for key, value in file.items() if not key.startswith(_COMMENTS)}
         return shape.model_validate(file)
     except json.JSONDecodeError as error:
-        line = "".join(error.doc.split("\n")[error.lineno - 1 : error.lineno]).strip()
+        line, start = error.doc.split("\n")[error.lineno - 1], max(error.colno - 40, 0)
+        near = "…" * bool(start) + line[start : start + 60].strip()
         raise ValueError(
-            f"line {error.lineno} is {line[:60]!r}: {error.msg}. Write plain JSON, with no "
+            f"line {error.lineno} is {near!r}: {error.msg}. Write plain JSON, with no "
             "comments, code fence or comma before a closing bracket; {} means no rules."
         ) from None
     except RecursionError:

@@ -53,7 +53,7 @@ class Reader:
         ttl: int,
     ) -> None:
         self._router, self._extractor = router, extractor
-        self._domains, self._policy = domains, policy
+        self.domains, self._policy = domains, policy
         self._copies = Copies(store, ttl)
         self.cache, self.bookmarks = self._copies.cache, self._copies.bookmarks
 
@@ -61,7 +61,7 @@ class Reader:
         for_summary = options.get("for_summary", False)
         request = Request(
             urls.parse(address),
-            self._domains.rules(options.get("domain_profile")),
+            self.domains.rules(options.get("domain_profile")),
             self._policy,
             for_summary=for_summary and self._router.trims_for_summaries,
             refresh=options.get("refresh", False),
@@ -97,7 +97,7 @@ class Reader:
 
     async def advice(self, url: Url) -> Advice:
         """What the site's robots.txt tells a crawler."""
-        request, robots = Request(url, self._domains.rules(), self._policy), self._router.robots
+        request, robots = Request(url, self.domains.rules(), self._policy), self._router.robots
         request.check(url)
         return await robots.advice(request) if robots else Advice(reachable=True)
 

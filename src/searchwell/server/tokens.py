@@ -64,8 +64,12 @@ class Tokens:
     def is_for_metrics(self, token: bytes) -> bool:
         return digest(token) in self._for_metrics
 
+    @property
+    def identities(self) -> set[str]:
+        return {*(self._fixed | self._from_file()).values()}
+
     def admit_only(self, identity: str) -> bool:
-        return not self._has_issuer and {*(self._fixed | self._from_file()).values()} == {identity}
+        return not self._has_issuer and self.identities == {identity}
 
     def knows(self, word: str) -> bool:
         """Any thread's log line asks this, so it never reloads the file."""
@@ -75,7 +79,7 @@ class Tokens:
 
     def describe(self) -> str:
         table = self._fixed | self._from_file()
-        identities = counted(len(set(table.values())), "identity", "identities")
+        identities = counted(len(self.identities), "identity", "identities")
         return f"{counted(len(table), 'token')} for {identities}"
 
     def _from_file(self) -> dict[bytes, str]:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from searchwell import urls
 from searchwell.document import Document
 from searchwell.extract import kinds
+from searchwell.policy.domains import Rules
 from searchwell.sites.regexes import Regexes
 from searchwell.urls import Url
 
@@ -26,6 +27,7 @@ class Scope:
     include: tuple[str, ...] = field(default=(), compare=False)
     exclude: tuple[str, ...] = field(default=(), compare=False)
     regexes: Regexes | None = field(default=None, compare=False)
+    rules: Rules | None = field(default=None, compare=False)
 
     @classmethod
     def around(cls, asked: Url, first: Document) -> "Scope":
@@ -49,6 +51,7 @@ class Scope:
         """Whether a link is worth following."""
         included = not self.include or (unquote(url.path) + "/").startswith(self.include)
         wanted = included and url in self and not _GENERATED.search(url.path) and _has_text(url)
+        wanted = wanted and (self.rules is None or self.rules.permits(url))
         return wanted and (self.regexes is None or self.regexes.admit(url))
 
     @cached_property

@@ -63,6 +63,7 @@ class Visit:
             include=tuple(include_path),
             exclude=tuple(exclude_path),
             regexes=regexes,
+            rules=self._reader.domains.rules(),
         )
         if self.scope.root.origin != self.start.origin:
             await self._heed_robots(self.scope.root)

@@ -23,7 +23,7 @@ class _Rerank(Fields):
     return_documents: bool = True
 
 
-_RERANK = Operation("jina_rerank", "", _Rerank)
+_RERANK = Operation("jina_rerank", "rank", _Rerank)
 
 
 def routes(web: Searchwell, offered: Set[str]) -> dict[str, Route]:

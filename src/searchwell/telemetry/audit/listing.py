@@ -15,7 +15,7 @@ _COLUMNS = (
     *("seq", "time", "identity", "tool", "outcome", "rule", "asked", "shown", "results"),
     *("hosts", "error", "calls", "remotes", "session", "request_id", "erased"),
 )
-_ASKED = ("url", "urls", "more_urls", "query", "more_queries", "question", "find")
+_ASKED = ("url", "urls", "more_urls", "query", "q", "more_queries", "question", "find")
 _ROW = "{:>7}  {:19}  {:12}  {:20}  {:12}  {}"
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
