@@ -1,5 +1,6 @@
 """One walk of the tree, which cuts a page into blocks of text and the boxes that hold them."""
 
+import re
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
@@ -18,6 +19,7 @@ _GRID = CELLS | {"tr"}
 Run = tuple[str, LexborNode | None, int]
 LINE_BREAK = "\u2028"
 
+_AFTER_A_QUANTITY = re.compile(r"\d[/⁄]\d|[a-z]{3}")  # 1 and 1/2 are not 11/2
 _MAX_EMBEDS_TOGETHER = 200  # with no text between them
 
 # The walk goes into the elements whose role is _LINK or more. Above zero, a role is a style.
@@ -216,7 +218,11 @@ def cut(body: LexborNode) -> Layout:
 def _are_apart(last: Run, text: str) -> bool:
     """Neighbouring elements that a style sheet sets apart: "Blue mug" and "$12", say."""
     before, _, style = last
-    if style & (CODE | RAISED | LOWERED) or len(before) < 3 or len(text) < 2:
+    if style & (CODE | RAISED | LOWERED) or len(text) < 2:
+        return False
+    if before.isdecimal() and _AFTER_A_QUANTITY.match(text):
+        return True
+    if len(before) < 3:
         return False
     return (before[-1].islower() or before[-1].isdigit()) and (
         text[0].isupper() or text[0] in "$€£"

@@ -10,7 +10,7 @@ from searchwell.extract.html import pictures
 from searchwell.extract.html.blocks import CELLS, Embed, Layout, Run
 from searchwell.extract.html.inline import Piece, link_to
 from searchwell.extract.html.links import Addresses
-from searchwell.extract.html.nodes import ancestors, children, classes
+from searchwell.extract.html.nodes import ancestors, attribute, children, classes
 from searchwell.text import one_line
 
 _NAMES = {
@@ -76,7 +76,10 @@ class Embedded:
     def _in_words(self, embed: Embed) -> bool:
         """Write a picture as words of its sentence, or as a line of its own."""
         node = embed.node
-        if node.tag != "img" and not (node.tag == "svg" and node.attrs.sget("role") == "img"):
+        if node.tag == "svg" and (labels := pictures.drawn_text(node)):
+            title = f"Drawing: {text}" if (text := pictures.alt(node)) else "Drawing"
+            return self._add_line(embed, [(f"[{title}] {labels}", None)])
+        if node.tag != "img" and attribute(node, "role") != "img":
             return False
         text, tex = pictures.alt(node), node.tag == "img" and pictures.formula(node)
         if self._is_in_block(embed):
@@ -85,7 +88,10 @@ class Embedded:
                 run[0].strip() for run in runs[embed.run : embed.run + 3]
             )
             is_emoji = text and not text.isascii() and len(text) < 8 and not text.isalpha()
-            if tex or is_emoji or (text and is_amid and not pictures.describes(text, node)):
+            is_label = text and (
+                node.tag not in ("img", "svg") or (is_amid and not pictures.describes(text, node))
+            )
+            if tex or is_emoji or is_label:
                 words = tex or (text if is_emoji else f" {text} ")
                 if (
                     text.casefold() not in self._layout.texts[embed.block][:_NEARBY].casefold()
@@ -102,7 +108,7 @@ class Embedded:
         opens_item = tag in ("li", "td", "th") and embed.block == layout.starts[embed.box]
         if node.tag == "input":
             is_text = opens_item or self._is_in_block(embed)
-            names = " ".join([node.attrs.sget("name"), *map(classes, (node, *ancestors(node, 1)))])
+            names = " ".join([attribute(node, "name"), *map(classes, (node, *ancestors(node, 1)))])
             return pictures.sign(node) if is_text and not _SWITCH.search(names) else ""
         if not (opens_item or (tag in CELLS and self._is_in_block(embed))):
             return ""

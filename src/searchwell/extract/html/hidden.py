@@ -5,18 +5,20 @@ Text that a visitor can bring into view (a tab, an accordion, a streamed article
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from searchwell.errors import Unreadable
 from searchwell.extract.html import styles
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.nodes import attribute, remove
+from searchwell.extract.html.nodes import ancestors, attribute, remove
 from searchwell.extract.html.openers import can_be_opened, controlled_ids
 from searchwell.extract.html.parse import MAX_DEPTH, too_deep
 
 _STREAMED = re.compile(r"\w*S:[0-9a-f]+")
 _SPEAK_WHEN_EMPTY = ("img", "iframe", "embed", "object", "video", "input")
+_SWITCH = re.compile("hid|none|invisible", re.IGNORECASE)  # a class that a script takes off one
 _MANY = 100  # elements: a part of the page's layout, rather than a planted note
 
 Suspect = tuple[LexborNode, styles.Hiding]
@@ -26,7 +28,10 @@ def drop_hidden(page: Index) -> None:
     _place_streamed(page)
     suspects = []
     panels = set(page.roles["tabpanel"] if page.roles["tab"] else ())
-    for node, how in (*_hidden_inline(page), *_hidden_by_sheet(page)):
+    is_bare = _is_bare(page)
+    for node, how in (*_hidden_inline(page), *_hidden_by_sheet(page, is_bare)):
+        if how == "white" and not (is_bare and _is_on_paper(node)):
+            continue
         if node.first_child is None:
             if how == "box" and node.tag in _SPEAK_WHEN_EMPTY:
                 remove(node)
@@ -42,13 +47,14 @@ def drop_hidden(page: Index) -> None:
             continue
         if node.mem_id in leads and len(node.css("*")) >= _MANY:
             continue
-        if how == "font":
-            # A zero size also closes the gaps between children that set a size of their own.
-            for child in list(node.iter(include_text=True)):
-                if not (child.is_element_node and _may_set_size(child)):
-                    remove(child)
-        else:
+        if how == "box":
             remove(node)
+            continue
+        # Its children may set their own, as where a zero size only closes the gaps between them.
+        setting = "font-size" if how == "font" else "color"
+        for child in list(node.iter(include_text=True)):
+            if not (child.is_element_node and _may_set(child, setting)):
+                remove(child)
 
 
 def _place_streamed(page: Index) -> None:
@@ -64,14 +70,17 @@ def _place_streamed(page: Index) -> None:
 def _hidden_inline(page: Index) -> Iterator[Suspect]:
     for node in page.hidden:
         yield node, "box"
+    for node in page.tags["font"]:
+        if styles.is_white(attribute(node, "color")):
+            yield node, "white"
     for style, nodes in page.styled.items():
         if how := styles.how_hidden(styles.tidy(style)):
             # Webflow fades in the ones that it marks.
             yield from ((node, how) for node in nodes if "data-w-id" not in node.attrs)
 
 
-def _hidden_by_sheet(page: Index) -> Iterator[Suspect]:
-    rules = styles.hiding_rules(page.sheet, page.may_match)
+def _hidden_by_sheet(page: Index, is_bare: bool) -> Iterator[Suspect]:
+    rules = styles.hiding_rules(page.sheet, page.may_match, is_bare=is_bare)
     if len(rules) > styles.MAX_HIDING_RULES:  # to skip some would let their text through
         raise Unreadable(
             f"The page hides text by over {styles.MAX_HIDING_RULES:,} style rules, which is the "
@@ -79,9 +88,36 @@ def _hidden_by_sheet(page: Index) -> Iterator[Suspect]:
         )
     for selector, how in rules.items():
         if not styles.is_toggled(page.sheet, selector):
-            for node in page.select(selector):
+            nodes = page.select(selector)
+            if len(nodes) > 1 and _veils_page(page, selector, nodes):
+                continue
+            for node in nodes:
                 if not styles.shows(styles.tidy(attribute(node, "style"))):
                     yield node, how
+
+
+def _is_bare(page: Index) -> bool:
+    """Whether all of the page's styles are in it, and none of its rules paints anything."""
+    if any("src" in script.attrs for script in page.tags["script"]) or styles.paints(page.sheet):
+        return False
+    return not any("stylesheet" in rel.lower() for rel in page.attributes["rel"])
+
+
+def _is_on_paper(node: LexborNode) -> bool:
+    return not any(
+        styles.paints(styles.tidy(attribute(box, "style")))
+        or "background" in box.attrs
+        or not styles.is_white(box.attrs.sget("bgcolor", "white"))
+        for box in (node, *ancestors(node, 50))
+    )
+
+
+def _veils_page(page: Index, selector: str, nodes: list[LexborNode]) -> bool:
+    """A rule for a kind of container that holds most of the page lasts only while that loads."""
+    if nodes[0].tag != "div" or _SWITCH.search(selector):
+        return False
+    most = max(len(node.css("div")) for node in nodes[:5])
+    return most >= _MANY / 4 and 2 * most > len(page.tags["div"])
 
 
 def _page_frames(page: Index) -> set[int]:
@@ -104,5 +140,11 @@ def _lineage(node: LexborNode | None) -> set[int]:
     return ids
 
 
-def _may_set_size(node: LexborNode) -> bool:
-    return "class" in node.attrs or "font-size" in attribute(node, "style")
+def _may_set(node: LexborNode, setting: str) -> bool:
+    """Whether it, or something in it, may have a size or a colour of its own."""
+    parts = list(islice(node.traverse(), 1 if setting == "font-size" else _MANY))
+    return len(parts) == _MANY or any(
+        "class" in part.attrs or setting in part.attrs or setting in attribute(part, "style")
+        for part in parts
+        if part.is_element_node
+    )

@@ -38,7 +38,7 @@ _PAIRED = sum(_OPENINGS)
 _CITATION = re.compile(r"\[[^\[\]]{1,30}\]")
 _NOTE_NUMBER = re.compile(r"\[\d{1,4}\]")
 _CURRENCIES = "$€£¥₹"
-_CENTS = re.compile(r"\d\d")
+_CENTS = re.compile(r"\.?\d\d")
 _PRICE = re.compile(rf"[{_CURRENCIES}] ?\d[\d,]*\.?$")
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_TARGET = str.maketrans({"(": "%28", ")": "%29", " ": "%20"})
@@ -95,7 +95,7 @@ class Inline:
             if citation:
                 pieces.append((citation, "citation"))
             elif style & RAISED and _CENTS.fullmatch(words) and _ends_with_price(pieces):
-                pieces.append((words if pieces[-1][0].endswith(".") else f".{words}", None))
+                pieces.append((words if "." in pieces[-1][0][-1:] + words else f".{words}", None))
             elif style or target:
                 pieces += _styled(words, style, in_link=bool(target))
             else:

@@ -1,18 +1,21 @@
 """What a picture says: its description, the formula that it draws, or an icon's yes or no."""
 
 import re
+from itertools import groupby
 
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.mathml import delimited
 from searchwell.extract.html.names import word_set
-from searchwell.extract.html.nodes import ancestors, children, classes
+from searchwell.extract.html.nodes import ancestors, attribute, children, classes
 from searchwell.text import one_line
 
 MAX_ALT_CHARS = 1000
 YES, NO = "✓", "✗"
 
 _WORD = re.compile(r"[a-z]+")
+_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HUE = re.compile(r"(?<![a-z])(?:green|red|gr[ae]y|emerald|rose|success|danger|muted)(?![a-z])")
 _SIGNS = {
     NO: word_set("cross times xmark x close no false unchecked unavailable cancel ban not"),
     YES: word_set("check checked checkmark tick yes true done"),
@@ -25,6 +28,8 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # scripts with no spaces
 _FORMULA = re.compile(r"(?<![a-z])(?:math|latex|tex|equation|formula)(?![a-z])|codecogs")
 _TEX_SIGN = re.compile(r"[\\^_=]")
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
+_UNDRAWN = ("defs", "symbol", "mask", "clipPath", "foreignObject")
+_MAX_LABELS, _LONGEST_BADGE = 500, 20
 _LARGEST_ICON = 64  # pixels
 
 
@@ -44,7 +49,7 @@ def source(picture: LexborNode) -> str:
 
 def formula(picture: LexborNode) -> str:
     """Its TeX, if it is a formula drawn as a picture."""
-    tex = picture.attrs.sget("alt")
+    tex = attribute(picture, "alt")
     if not tex:
         return ""
     around = " ".join(map(classes, ancestors(picture, 2)))
@@ -62,7 +67,7 @@ def describes(text: str, picture: LexborNode) -> bool:
     width = (attrs.get("width") or "")[:9]
     is_small = width.isdecimal() and int(width) <= _LARGEST_ICON
     is_unspoken = attrs.get("role") == "presentation" or attrs.get("aria-hidden") == "true"
-    links = (node.attrs.sget("href") for node in ancestors(picture, 4) if node.tag == "a")
+    links = (attribute(node, "href") for node in ancestors(picture, 4) if node.tag == "a")
     is_teaser = any(link and not _PICTURE_FILE.search(link[-200:]) for link in links)
     names = (classes(picture), text if len(text) < 50 else "")
     return not (is_small or is_unspoken or is_teaser or any(map(_ORNAMENT.search, names)))
@@ -77,7 +82,8 @@ def sign(icon: LexborNode) -> str:
     if ticked := attrs.sget("aria-checked"):
         return "[x]" if ticked == "true" else "[ ]"
     file = (source(icon) or attrs.sget("href") or attrs.sget("xlink:href"))[-200:]
-    names = f"{alt(icon)} {file.rpartition('/')[2]} {attrs.sget('data-icon')}".lower()
+    stated = attrs.sget("data-icon") or attrs.sget("data-testid") or attrs.sget("name")
+    names = f"{alt(icon)} {file.rpartition('/')[2]} {_CAPITAL.sub(' ', stated[:40])}".lower()
     words = set(_WORD.findall(names)) if len(names) < 40 else set()
     # In a class, only its last word or an icon set's name for it: `gap-x-2` is no cross.
     for name in classes(icon).lower().split():
@@ -91,8 +97,23 @@ def cell_label(cell: LexborNode) -> str:
     """What a table cell with no text shows."""
     parts = [node for node in cell.traverse() if node.is_element_node]
     labels = [
-        formula(part) or alt(part) or one_line(part.attrs.sget("title"), 100) for part in parts
+        formula(part) or alt(part) or one_line(attribute(part, "title"), 100) for part in parts
     ]
     if any(labels):
         return " ".join(dict.fromkeys(filter(None, labels)))
-    return next(filter(None, map(sign, parts)), "")
+    if mark := next(filter(None, map(sign, parts)), ""):
+        return mark
+    if not any(part.tag == "svg" for part in parts):
+        return ""
+    # A blank would read as a no.
+    hue = _HUE.search(" ".join(map(classes, parts)))
+    return f"[{hue[0]} icon]" if hue else "[icon]"
+
+
+def drawn_text(svg: LexborNode) -> str:
+    """The labels of a chart or a diagram. An icon or a badge has a word or two at most."""
+    found = svg.css("text, foreignObject")[:_MAX_LABELS]
+    shown = (node for node in found if not any(a.tag in _UNDRAWN for a in ancestors(node, 3)))
+    labels = [text for node in shown if (text := one_line(node.text(separator=" "), MAX_ALT_CHARS))]
+    labels = [label for label, _ in groupby(labels)]  # an outline is the same text, drawn again
+    return "; ".join(labels) if len(labels) > 2 or sum(map(len, labels)) > _LONGEST_BADGE else ""

@@ -2,6 +2,8 @@
 leads, captions, prices, lists of links, and facts set beside the text."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +17,8 @@ _LINE = 80
 _NOTE = 600  # a caption, a lead, or a price with its stock and terms
 _FACTS = 2000
 _FACT_LINES = 4
-_NEAR = 15  # blocks
+_NEAR, _FAR = 15, 100  # blocks
+_LABEL = 10  # letters, as in "Our price"
 _MONEY = r"(?:[$€£¥₹₩₽₺₪₫₴฿円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|PLN|INR|Rs|kr|zł|Kč)\b)"
 _PRICE = re.compile(rf"{_MONEY}\.?\s?\d|\d\s?{_MONEY}")
 
@@ -79,8 +82,9 @@ def _offer(page: Survey, regions: Regions) -> Array:
     distance = np.arange(page.count) - regions.headline
     # A shop's price often stands in its order form, or in a box named for its buttons.
     ordering = (distance < _NEAR) & page.under(page.named("product") & (page.box_size < _FACTS))
-    figures &= (distance >= -3) & (distance != 0) & (ordering | ~regions.furniture)
-    for block in np.flatnonzero(figures).tolist():
+    figures &= (distance != 0) & (ordering | ~regions.furniture)
+    above = _bare_prices(page, figures & (distance < -3) & (distance > -_FAR))
+    for block in chain(np.flatnonzero(figures & (distance >= -3)).tolist(), above):
         if _PRICE.search(page.layout.texts[block]):
             around = (page.start <= block) & (page.end > block) & (page.box_size < _NOTE)
             start = page.start[around].min(initial=block)
@@ -89,6 +93,17 @@ def _offer(page: Survey, regions: Regions) -> Array:
             offer[block] = True
             break
     return offer
+
+
+def _bare_prices(page: Survey, among: Array) -> Iterator[int]:
+    """A box to buy from may come well before the headline, which a style then sets it beside."""
+    for block in np.flatnonzero(among).tolist():
+        text = page.layout.texts[block]
+        is_bare = sum(map(str.isalpha, text)) <= _LABEL and re.search("[1-9]", text)
+        if is_bare and _PRICE.search(text):
+            elsewhere = page.named("navigation", "related") | page.tagged("header")
+            if not page.under(elsewhere)[block]:
+                yield block
 
 
 def _first_copies(page: Survey, keep: Array, wanted: Array, caption: Array) -> Array:

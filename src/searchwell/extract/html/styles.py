@@ -6,9 +6,10 @@ from typing import Literal
 
 MAX_HIDING_RULES = 2000  # each costs a search of the page
 
-Hiding = Literal["box", "font"]
+Hiding = Literal["box", "font", "ink", "white"]  # white is hidden only if the page behind it is
 
 _ZERO = r"(?:0+(?:\.0+)?|\.0+)(?:px|pt|r?em|%)?\s*(?:!\s*important\s*)?(?:[;}]|$)"
+_WHITE = r"(?:\#(?:fff|(?:f[ef]){3})|white)\b|rgb\(255[\s,]+255[\s,]+255\)"
 
 
 def _after(*properties: str) -> str:
@@ -19,17 +20,21 @@ def _after(*properties: str) -> str:
 # Starting at the colon makes a search through a long style sheet several times quicker.
 _HIDES = re.compile(
     rf""":(?:
-        (?P<gone>{_after("display")}none | {_after("visibility")}(?:hidden|collapse))
+        (?P<gone>{_after("display")}none
+          | {_after("visibility", "content-visibility")}(?:hidden|collapse))
         | (?P<font>{_after("font-size", "font")}(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]))
         | (?P<flat>{_after("height", "width", "max-height", "max-width")}(?:{_ZERO}|1px))
-        | {_after("color")}(?:(?P<ink>\#fff(?:fff)?|white)\b | transparent)
+        | {_after("color")}(?:(?P<white>{_WHITE}) | transparent | rgba\([\d\s,]{{5,20}},\s?0\))
         | {_after("opacity")}{_ZERO}
         | (?:(?<=left:)|(?<=top:)|(?<=indent:))-(?:\d{{4}}|999)
-        | rect\([01](?:px)?[\s,]+[01](?:px)?[\s,] | scale\(0\)
+        | rect\([01](?:px)?[\s,]+[01](?:px)?[\s,] | scale\(0\) | inset\(100%\)
     )""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_WHITE_GROUND = re.compile(r"background(?:-color)?:(?:#fff|#ffffff|white)\s*(?:[;!}]|$)", re.I)
+_IS_WHITE = re.compile(_WHITE, re.IGNORECASE)
+_INK = re.compile(r"(?<![\w-])color:([^;!}]+)", re.IGNORECASE)
+_GROUND = re.compile(r"background(?:-color|-image)?:([^;!}]+)", re.IGNORECASE)
+_NO_COLOUR = re.compile(r"inherit|initial|unset|revert|transparent|none|var\(|rgba|hsla")
 _CLIPS = re.compile(r"overflow(?:-[xy])?:hidden")
 # Styles that look hidden and are not: fades, gradient text, boxes sized by their padding.
 _EFFECT = re.compile(r"transition|animation|translate|matrix|will-change|background-clip|padding-")
@@ -58,17 +63,36 @@ def how_hidden(declarations: str) -> Hiding | None:
     if "font" in matches:
         how = "font"
     out_of_sight = None in matches or ("flat" in matches and _CLIPS.search(declarations))
-    blank = "ink" in matches and _WHITE_GROUND.search(declarations)
-    if "gone" in matches or blank or (out_of_sight and not _EFFECT.search(declarations)):
-        how = "box"
-    return how
+    if "gone" in matches or (out_of_sight and not _EFFECT.search(declarations)):
+        return "box"
+    if "background" in declarations and (inks := _INK.findall(declarations)):
+        ink, grounds = _colour(inks[-1]), set(map(_colour, _GROUND.findall(declarations)))
+        if grounds == {ink} and not _NO_COLOUR.match(ink):
+            return "ink"
+    return how or ("white" if "white" in matches else None)
+
+
+def is_white(colour: str) -> bool:
+    return bool(_IS_WHITE.fullmatch(colour.strip()))
+
+
+def paints(declarations: str) -> bool:
+    """Whether they may put a colour or a picture behind some text, or outline it."""
+    grounds = _GROUND.findall(declarations)
+    return not all(map(is_white, grounds)) or bool(
+        re.search("shadow|stroke|absolute|@import|scheme:", declarations)
+    )
+
+
+def _colour(written: str) -> str:
+    return "white" if is_white(written) else written.strip().lower()
 
 
 def shows(declarations: str) -> bool:
-    return bool(_SHOWS.search(declarations)) and not how_hidden(declarations)
+    return bool(_SHOWS.search(declarations)) and how_hidden(declarations) in (None, "white")
 
 
-def hiding_rules(sheet: str, is_used: Callable[[str], bool]) -> dict[str, Hiding]:
+def hiding_rules(sheet: str, is_used: Callable[[str], bool], *, is_bare: bool) -> dict[str, Hiding]:
     """Selectors of one tag, id or set of classes, outside any `@media`, that hide their match."""
     rules: dict[str, Hiding] = {}
     for selectors, declarations in _suspect_rules(sheet):
@@ -76,7 +100,7 @@ def hiding_rules(sheet: str, is_used: Callable[[str], bool]) -> dict[str, Hiding
         simple = [
             selector for selector in each if _SIMPLE.fullmatch(selector) and is_used(selector)
         ]
-        if simple and (how := how_hidden(declarations)):
+        if simple and (how := how_hidden(declarations)) and (how != "white" or is_bare):
             rules.update(dict.fromkeys(simple, how))
     return rules
 

@@ -7,27 +7,38 @@ from searchwell.extract.html.rewrite import (
     code,
     entries,
     fonts,
+    held,
     looks,
     maths,
     notes,
     roles,
     tabs,
+    ticks,
 )
 
 _STEPS = (
     maths.unwrap_formulas,  # first, since renderers hide the source of what they draw
     drop_hidden,
+    held.show_fields,
+    ticks.write_boxes,
     addresses.decode,
     fonts.decode,
     code.gather_listings,
     tabs.label_panels,
     roles.make_tables_and_headings,
     entries.make_terms,
+    looks.drop_spoken_twins,
     looks.make_tags,
+    looks.label_lists,
     notes.set_apart,
 )
 
 
 def simplify(page: Index) -> None:
+    _apply_steps(page)
+    held.open_inner_pages(page, _apply_steps)
+
+
+def _apply_steps(page: Index) -> None:
     for step in _STEPS:
         step(page)

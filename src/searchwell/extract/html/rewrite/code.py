@@ -29,6 +29,7 @@ _LINE = re.compile(
 _OF_CODE = re.compile("code|highlight|syntax|source|src|line|num")
 _LISTINGS = ("literallayout", "enlighter-raw")
 _GUTTERS = ("line-numbers", "line-numbers-wrapper", "gutter")
+_EDITORS_GUTTERS = ("cm-gutters", "CodeMirror-linenumber", "ace_gutter")
 _KEEPS_LINES = re.compile(r"white-space: ?(?:pre|break-spaces)")
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo|white-space: ?pre *(?:;|$)", re.IGNORECASE)
 _SIGNS = {"addition": "+", "deletion": "-"}  # which a diff draws by style
@@ -39,6 +40,8 @@ def gather_listings(page: Index) -> None:
         is_beside_code = any(node.tag == "pre" for node in siblings(gutter, 1, before=True))
         if is_beside_code and counts_up(gutter.text(separator=" ").split()):
             remove(gutter)
+    for gutter in page.of_class(_EDITORS_GUTTERS):
+        remove(gutter)
     for highlighted in page.of_class(["syntaxhighlighter"]):
         if code := highlighted.css_first("td.code"):
             _replace(page, highlighted, [code])
@@ -97,7 +100,9 @@ def _holder(line: LexborNode) -> LexborNode | None:
     if any(node.tag == "pre" for node in around):
         return None
     is_vague = "line" in classes(line).split()  # as a poem's lines are named too
-    if is_vague and not any(re.search("code|highlight", classes(node)) for node in around[:3]):
+    if is_vague and not any(
+        re.search("code|highlight|^fragment$", classes(node)) for node in around[:3]
+    ):
         return None
     if line.tag == "td":
         return next((node for node in around if node.tag == "table"), None)

@@ -18,5 +18,6 @@ def decode(page: Index) -> None:
         for part in list(node.iter(include_text=True)):
             text = part.text_content or ""
             # Word writes the true character where it can, and that needs no decoding.
-            if text.strip() and (text.isascii() or ord(text.strip()[0]) >> 8 == 0xF0):
+            is_coded = text.isascii() or (font[:1] in "Ww" and max(text) <= "\xff")
+            if text.strip() and (is_coded or ord(text.strip()[0]) >> 8 == 0xF0):
                 part.replace_with(in_font(" ".join(re.split(r"\s+", text)), font))

@@ -2,6 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
+from searchwell.extract.html.drawn_maths import from_katex, from_mathjax
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.mathml import delimited, formula
 from searchwell.extract.html.names import word_set
@@ -25,6 +26,12 @@ def unwrap_formulas(page: Index) -> None:
     for math in page.tags["math"]:
         if rendering := next(filter(_is_rendering, ancestors(math, 3)), None):
             set_text(rendering, formula(math))
+    for drawing in page.of_class(["katex-html"]):  # those whose source was there have gone
+        if any(map(_is_rendering, ancestors(drawing, 1))):
+            set_text(drawing, from_katex(drawing))
+    for rendering in page.of_class(["MathJax"]):
+        if (svg := rendering.first_child) is not None and svg.tag == "svg":
+            set_text(rendering, from_mathjax(svg))
 
 
 def _is_rendering(node: LexborNode) -> bool:

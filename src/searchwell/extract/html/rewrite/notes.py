@@ -2,7 +2,7 @@
 
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.names import word_set
-from searchwell.extract.html.nodes import children, remove, short_text
+from searchwell.extract.html.nodes import children, classes, remove, short_text
 
 _NOTES = word_set(
     "sidenote side-note marginnote margin-note footnote inline-footnote footnote-content"
@@ -24,10 +24,18 @@ def set_apart(page: Index) -> None:
             remove(reading)
         if spoken:
             ruby.insert_child(f"({spoken})")
+    for mark in page.of_class(["ltx_note_mark", "ltx_tag_note"]):
+        if mark.parent and "ltx_note_content" in classes(mark.parent):  # the mark, said again
+            remove(mark)
     for note in dict.fromkeys(
-        [*page.of_class(_NOTES), *page.roles["note"], *page.roles["tooltip"]]
+        [
+            *page.of_class(_NOTES),
+            *page.tags["d-footnote"],
+            *page.roles["note"],
+            *page.roles["tooltip"],
+        ]
     ):
-        words = short_text(note, 200) if note.tag in ("span", "small") else ""
+        words = short_text(note, 200) if note.tag in ("span", "small", "d-footnote") else ""
         if len(words) > _LONGEST_MARK and note.parent and short_text(note.parent, 200) != words:
             note.insert_before(" [note: ")
             note.insert_after("]")
