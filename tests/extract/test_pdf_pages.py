@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from PIL import Image
+from pypdfium2 import PdfDocument
 
 from searchwell import SearchwellError
 from searchwell.extract import ocr
@@ -130,6 +131,22 @@ def test_a_scan_in_a_folder_is_indexed_or_reported(cli, tmp_path):
     without = cli(*asked, OCR_LANGUAGES="off")
     assert "It is a scan" in without.stdout + without.stderr
     assert "Tugs wait inside" in cli(*asked).stdout
+
+
+@needs_ocr
+def test_a_file_with_some_scanned_pages_is_reported_until_they_are_read(cli, tmp_path):
+    (folder := tmp_path / "post").mkdir()
+    mixed = PdfDocument(pdf("A covering letter about ferries."))
+    mixed.import_pages(PdfDocument(scan(*WORDS)))
+    mixed.save(folder / "letter.pdf")
+    without = cli("search", "--source", folder, "ferries", OCR_LANGUAGES="off")
+    assert "A covering letter" in without.stdout
+    assert (
+        "1 file had scanned pages left unread: post/letter.pdf" in without.stdout + without.stderr
+    )
+    assert "scanned pages, from page 2. For OCR" in without.stderr
+    later = cli("search", "--source", folder, "tugs")
+    assert "Tugs wait inside" in later.stdout and "scanned" not in later.stdout + later.stderr
 
 
 @needs_ocr

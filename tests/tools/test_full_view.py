@@ -1,6 +1,8 @@
 import re
 
+from tests.extract.files import pdf
 from tests.extract.html.pages import PARAGRAPHS, PROSE, in_site
+from tests.support.web import Response
 
 REMARKS = [
     f"Reader {n} writes: my grandfather kept bees behind the pump house, and he never once lost a "
@@ -21,6 +23,17 @@ async def test_a_reply_that_left_out_much_prose_says_so(agent, site):
     assert REMARKS[5] not in reply
     assert re.search(NOTE, reply)
     assert "left out" not in await agent.call("fetch_url", url=f"{site.url}/quiet")
+
+
+async def test_the_relay_tool_advises_only_what_it_can_do(connect, site):
+    site["/"] = PAGE
+    site["/long.pdf"] = Response(pdf(*(f"Sheet {n}. {PARAGRAPHS[0][:90]}" for n in range(40))))
+    async with connect(SEARCHWELL_PROFILE="relay", MAX_EXTRACTED_CHARS=2000) as agent:
+        assert "were left out]" in await agent.call("searxng_read_url", url=site.url)
+        long = await agent.call("searxng_read_url", url=f"{site.url}/long.pdf")
+        onward = re.search(r"pass (#page=(\d+)) on the URL", long)
+        rest = await agent.call("searxng_read_url", url=f"{site.url}/long.pdf{onward[1]}")
+        assert f"Sheet {onward[2]}." in rest
 
 
 async def test_the_full_view_has_everything_in_order_from_the_same_download(agent, site):

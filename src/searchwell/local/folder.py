@@ -24,6 +24,8 @@ from searchwell.models import WHOLE, Excerpt, Payload
 from searchwell.text import counted, one_line
 
 SCHEME = "local://"
+IN_PART = "It is indexed in part"
+_FOR_OCR = f"For OCR, {HOW_TO_INSTALL}."
 _RETRY_SECONDS = 600
 
 
@@ -49,6 +51,9 @@ class Folder:
     async def survey(self) -> dict[str, str]:
         """Drop what is gone, and return the stamps of the files that need reading."""
         known = await self.index.stamps()
+        if self._extractor.has_ocr:  # it may have been installed since
+            problems = await self.index.problems()
+            known |= {path: "" for path, said in problems.items() if said.endswith(_FOR_OCR)}
         found = await asyncio.to_thread(self._scan)
         self._unlisted = found.problems
         self._unopened = {
@@ -83,15 +88,22 @@ class Folder:
             retry = time.time() + _RETRY_SECONDS if isinstance(error, Aborted) else None
             await self.index.skip(path, stamp, error.in_full(), retry)
         else:
-            if len(document.unread) == document.metadata.get("page_count"):
-                self._unopened[path] = _Problem(stamp, f"It is a scan. For OCR, {HOW_TO_INSTALL}.")
+            if document.unread and all(block.kind == "page" for block in document.blocks):
+                self._unopened[path] = _Problem(stamp, f"It is a scan. {_FOR_OCR}")
                 await self.index.drop([path])
                 return
             title = document.title or one_line(path.rpartition("/")[2])
-            await self.index.put(path, stamp, modified, replace(document, title=title))
+            document = replace(document, title=title)
+            await self.index.put(path, stamp, modified, document, self._unsearched(document))
+
+    def _unsearched(self, document: Document) -> str | None:
+        if not document.unread:
+            return None
+        pages = f"{counted(len(document.unread), 'scanned page')}, from page {document.unread[0]}"
+        return f"{IN_PART}, without {pages}. {'' if self._extractor.has_ocr else _FOR_OCR}".rstrip()
 
     async def skipped(self) -> dict[str, str]:
-        """Each file that is not in the index, and why."""
+        """Each file that is not wholly in the index, and why."""
         problems = await self.index.problems() | self._unlisted
         problems |= {path: problem.reason for path, problem in self._unopened.items()}
         return {one_line(f"{self.name}/{path}"): problems[path] for path in sorted(problems)}

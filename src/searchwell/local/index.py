@@ -87,13 +87,15 @@ class Index:
         sql = "SELECT path, problem FROM files WHERE problem IS NOT NULL"
         return await self._run(lambda db: _by_path(db.execute(sql)))
 
-    async def put(self, path: str, stamp: str, modified: float, document: Document) -> None:
+    async def put(
+        self, path: str, stamp: str, modified: float, document: Document, problem: str | None = None
+    ) -> None:
         def put(db: sqlite3.Connection) -> None:
             lines = terms.lines_of(document)
             name = terms.searchable(f"{scrub(path)} {document.title}")
             words = name, "\n".join(map(terms.searchable, lines))
             whole = zlib.compress(pack(document), 1)
-            row = _replace(db, path, stamp, modified, None, None)
+            row = _replace(db, path, stamp, modified, problem, None)
             stored = (
                 row,
                 document.title,

@@ -17,7 +17,7 @@ from searchwell.document import Document
 from searchwell.errors import BadSetting, Refused, SearchwellError
 from searchwell.extract.extractor import Extractor
 from searchwell.local import terms
-from searchwell.local.folder import SCHEME, Folder
+from searchwell.local.folder import IN_PART, SCHEME, Folder
 from searchwell.local.ignoring import Exclusions
 from searchwell.local.index import Hit
 from searchwell.models import WHOLE, Excerpt, Findings, Query, Result
@@ -171,9 +171,14 @@ class Library:
         elif unread or (granted and not self._refreshed.is_set()):
             left = f" ({counted(unread, 'file')} to go)" if unread else ""
             notes.append(f"Indexing is still under way{left}: search again for full results.")
-        if skipped := [file for name in granted for file in self._skipped.get(name, ())]:
-            names = ", ".join(skipped[:_MAX_NAMED]) + (", …" if skipped[_MAX_NAMED:] else "")
-            notes.append(f"{counted(len(skipped), 'file')} could not be indexed: {names}")
+        problems = {k: v for name in granted for k, v in self._skipped.get(name, {}).items()}
+        for is_partial, said in (
+            (False, "could not be indexed"),
+            (True, "had scanned pages left unread"),
+        ):
+            if files := [k for k, v in problems.items() if v.startswith(IN_PART) == is_partial]:
+                names = ", ".join(files[:_MAX_NAMED]) + (", …" if files[_MAX_NAMED:] else "")
+                notes.append(f"{counted(len(files), 'file')} {said}: {names}")
         return notes
 
 

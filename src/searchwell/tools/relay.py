@@ -1,6 +1,7 @@
 """mcp-searxng-relay's tools."""
 
 import json
+import re
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -26,6 +27,8 @@ _Joined = BeforeValidator(lambda v: ",".join(map(str, v)) if isinstance(v, list)
 
 # As Go writes JSON, which also leaves the fence nothing to escape.
 _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "&<>"}
+_VIEW_ADVICE = re.compile(r'; (?:fetch_url with )?view="[^.\]]*')
+_PAGE = re.compile(r"(?<= )page=\d+")
 
 
 class WebSearchArguments(Arguments):
@@ -77,9 +80,15 @@ async def _read(web: Searchwell, asked: ReadArguments) -> Answer:
         start = place and place + len(heading)
     window = views.window(document, start, asked.max_chars, prefix=heading)
     web.runtime.bookmarks.note_offset(document, window.end)
-    text = pages.with_notices(document, window, "searxng_read_url")
+    notices = pages.with_notices(document, window, "searxng_read_url").removeprefix(window.text)
+    text = window.text + _in_own_terms(notices)
     age = pages.age(document)
     return pages.window_answer(f"{age}\n{text}" if age else text, asked.url, window)
+
+
+def _in_own_terms(notices: str) -> str:
+    """This tool has no views, and takes a PDF's page only in the address."""
+    return _PAGE.sub(r"#\g<0> on the URL", _VIEW_ADVICE.sub("", notices))
 
 
 async def _metadata(web: Searchwell, asked: UrlArguments) -> Answer:
