@@ -37,7 +37,7 @@ def patched(markdown: str, patches: Sequence[Patch]) -> str:
     """For a converter that ran such text into the line, or dropped it. LaTeX stays as it is."""
     if not patches:
         return markdown
-    places = [found.start() for found in _SOLID.finditer(markdown)]
+    places = list(map(re.Match.start, _SOLID.finditer(markdown)))
     solid, edits = _LOOSE.sub("", markdown), dict[int, tuple[int, str]]()
     has_latex = "^{" in markdown or "_{" in markdown
     for patch in patches[:_MAX_PATCHES]:

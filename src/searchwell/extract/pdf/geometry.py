@@ -34,7 +34,8 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return (self.right - self.left) * self.height
+        left, top, right, bottom = self
+        return (right - left) * (bottom - top)
 
     def meets(self, other: "Box") -> bool:
         left, top, right, bottom = other

@@ -58,9 +58,9 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
         return _right_to_left(page, glyphs.runs(sight, right_to_left=True))
     seen = _Seen(sight)
     runs = [
-        Run(text, box_of(item), bool(_MONOSPACE.search(item.font_name or "")))
-        for item in page.text_items
-        if (text := seen.text(item.text, box_of(item)).strip())
+        Run(text, box, bool(_MONOSPACE.search(item.font_name or "")))
+        for item, box in zip(page.text_items, map(box_of, page.text_items), strict=True)
+        if (text := seen.text(item.text, box).strip())
     ]
     found = [piece for block in page.blocks or [] for piece in _pieces(block, runs, seen)]
     has_code = len({run.monospace for run in runs}) > 1  # on a typewritten page, fonts tell nothing
@@ -116,6 +116,8 @@ class _Seen:
         self._hidden = [(x, y) for text, x, y, is_seen in letters if not is_seen and text.strip()]
 
     def is_touched(self, box: Box) -> bool:
+        if not self._hidden:
+            return False
         left, top, right, bottom = box
         return any(top <= y <= bottom and left <= x <= right for x, y in self._hidden)
 

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from ctypes import addressof, c_double, c_float, c_int, c_uint
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -15,13 +16,15 @@ _SMALLEST_POINTS = 1.1
 _LEAST_CONTRAST = 16  # of 255
 _RENDERED_SIDE = 1200
 _MAX_SHAPES = 200  # of which each is compared with each text
+_BAND_POINTS = 8
 _FEW = 4  # texts, which are quicker to draw one by one
 _MAX_FORM_DEPTH = 16
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _WHITE, _BLACK = (255, 255, 255, 255), (0, 0, 0, 255)
 
 
-class Drawn(NamedTuple):
+@dataclass(slots=True)
+class Drawn:
     """An object of the page. `bounds` and `matrix` are in the page's own space."""
 
     handle: Any
@@ -32,11 +35,30 @@ class Drawn(NamedTuple):
     size: float = 0  # of text, in points
 
 
-class Letter(NamedTuple):
-    text: str
-    x: float  # of its middle, on the page as it is shown
-    y: float
-    is_seen: bool
+# A character, the x and y of its middle on the page as it is shown, and whether it is seen.
+Letter = tuple[str, float, float, bool]
+
+
+class _Grounds:
+    """A page's largest filled shapes, found by the band of the page that a point is in."""
+
+    def __init__(self, shapes: list[Drawn]) -> None:
+        largest = sorted(shapes, key=lambda shape: -shape.bounds.area)[:_MAX_SHAPES]
+        self._shapes = sorted(largest, key=lambda shape: -shape.order)
+        self._bands: dict[float, list[Drawn]] = {}
+
+    def topmost(self, box: Box) -> Drawn | None:
+        """The last that is drawn at the middle of `box`."""
+        if not self._shapes:
+            return None
+        start = (box.top + box.bottom) / 2 // _BAND_POINTS * _BAND_POINTS
+        if start not in self._bands:
+            band = Box(-math.inf, start, math.inf, start + _BAND_POINTS)
+            self._bands[start] = [shape for shape in self._shapes if band.meets(shape.bounds)]
+        for shape in self._bands[start]:
+            if shape.bounds.holds(box):
+                return shape
+        return None
 
 
 class Sight:
@@ -46,6 +68,7 @@ class Sight:
         self._shapes: list[Drawn] = []
         self._images: list[Drawn] = []
         self._has_layers, self._count = has_layers, 0
+        self._clip_boxes: dict[int, Box] = {}  # by address, since many texts share a path
         count = raw.FPDFPage_CountObjects(page.raw)
         self._gather((raw.FPDFPage_GetObject(page.raw, n) for n in range(count)), None, 0)
 
@@ -53,7 +76,7 @@ class Sight:
     def hidden(self) -> list[Drawn]:
         """Text that leaves no trace on the page, other than a scan's own text layer."""
         unpainted, lost, doubtful = list[Drawn](), list[Drawn](), list[Drawn]()
-        shapes = sorted(self._shapes, key=lambda shape: -shape.bounds.area)[:_MAX_SHAPES]
+        grounds = _Grounds(self._shapes)
         left, bottom, right, top = self.page.get_bbox()
         inner = Box(left + 2, bottom + 2, right - 2, top - 2)
         for text in self.texts:
@@ -61,12 +84,12 @@ class Sight:
                 unpainted.append(text)
             elif _is_tiny(text) or not inner.meets(text.bounds):
                 lost.append(text)
-            elif self._may_be_unseen(text, shapes) and text.bounds.area:
+            elif self._may_be_unseen(text, grounds) and text.bounds.area:
                 doubtful.append(text)
         groups = [doubtful] if len(doubtful) > _FEW else [[text] for text in doubtful]
         unseen = [text for group in groups for text in self._leaving_no_trace(group)]
         layer = [text for text in unpainted + unseen if self._is_on_image(text)]
-        if 2 * _area(layer) > _area(self.texts):
+        if layer and 2 * _area(layer) > _area(self.texts):
             kept = {text.order for text in layer}
             return [text for text in unpainted + unseen if text.order not in kept] + lost
         return unpainted + unseen + lost
@@ -77,14 +100,14 @@ class Sight:
         hidden = {addressof(text.handle.contents) for text in self.hidden}
         page, found = self.textpage.raw, list[Letter]()
         left, right, bottom, top = (c_double() for _ in range(4))
+        to_view = self._to_view.on_point
         for index in range(self.textpage.count_chars()):
             text = chr(min(raw.FPDFText_GetUnicode(page, index), 0x10FFFF))
             raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
-            middle = (left.value + right.value) / 2, (bottom.value + top.value) / 2
-            x, y = self._to_view.on_point(*middle)
+            x, y = to_view((left.value + right.value) / 2, (bottom.value + top.value) / 2)
             owner = raw.FPDFText_GetTextObject(page, index)
             is_hidden = owner and addressof(owner.contents) in hidden
-            found.append(Letter(text, x, y, not is_hidden))
+            found.append((text, x, y, not is_hidden))
         return found
 
     def text(self, box: Box | None = None) -> str:
@@ -106,7 +129,7 @@ class Sight:
 
     def hidden_lines(self) -> list[str]:
         letters = self.letters if self.hidden else []
-        return "".join("\n" if each.is_seen else each.text for each in letters).split("\n")
+        return "".join("\n" if is_seen else text for text, _, _, is_seen in letters).split("\n")
 
     def pictured(self) -> float:
         """The share of the page that images cover."""
@@ -163,25 +186,30 @@ class Sight:
             elif depth < _MAX_FORM_DEPTH:
                 self._gather(_children(handle), pdfium.PdfMatrix(*matrix), depth + 1)
 
-    def _may_be_unseen(self, text: Drawn, shapes: list[Drawn]) -> bool:
+    def _may_be_unseen(self, text: Drawn, grounds: _Grounds) -> bool:
         """A quick guess that errs toward yes, since drawing the page is slow."""
-        if raw.FPDFClipPath_CountPaths(
-            clip := raw.FPDFPageObj_GetClipPath(text.handle)
-        ) > 0 and _is_clipped(text, clip):
+        if self._is_clipped(text) or (self._has_layers and raw.FPDFPageObj_CountMarks(text.handle)):
             return True
-        if text.colour == _BLACK and not (shapes or self._has_layers):
+        shape = grounds.topmost(text.bounds)
+        if shape is not None and shape.order > text.order:
+            return True
+        return _blends_in(text.colour, _WHITE if shape is None else shape.colour)
+
+    def _is_clipped(self, text: Drawn) -> bool:
+        """Whether its middle is outside the box of a path that it is drawn through."""
+        clip = raw.FPDFPageObj_GetClipPath(text.handle)
+        if (paths := raw.FPDFClipPath_CountPaths(clip)) <= 0:
             return False
-        left, top, right, bottom = text.bounds
-        x, y, ground, order = (left + right) / 2, (top + bottom) / 2, _WHITE, 0
-        for shape in shapes:
-            left, top, right, bottom = shape.bounds
-            if left <= x <= right and top <= y <= bottom and shape.order > order:
-                ground, order = shape.colour, shape.order  # type: ignore[assignment]
-        if order > text.order or (self._has_layers and raw.FPDFPageObj_CountMarks(text.handle)):
-            return True
-        contrast = max(abs(a - b) for a, b in zip(text.colour[:3], ground, strict=False))
-        is_white = min(text.colour[:3]) > 255 - 2 * _LEAST_CONTRAST
-        return is_white or contrast * text.colour[3] < 2 * _LEAST_CONTRAST * 255
+        left, bottom, right, top = c_float(), c_float(), c_float(), c_float()
+        raw.FPDFPageObj_GetBounds(text.handle, left, bottom, right, top)  # in the paths' own space
+        bounds = Box(left.value, bottom.value, right.value, top.value)
+        for path in range(paths):
+            if first := raw.FPDFClipPath_GetPathSegment(clip, path, 0):
+                if (address := addressof(first.contents)) not in self._clip_boxes:
+                    self._clip_boxes[address] = Box.around(_corners(clip, path))
+                if not self._clip_boxes[address].holds(bounds):
+                    return True
+        return False
 
     def _leaving_no_trace(self, texts: list[Drawn]) -> Iterator[Drawn]:
         """Draws their part of the page with them and without, and compares."""
@@ -215,19 +243,18 @@ def _children(form: Any) -> Iterator[Any]:
     return (raw.FPDFFormObj_GetObject(form, n) for n in range(raw.FPDFFormObj_CountObjects(form)))
 
 
-def _is_clipped(text: Drawn, clip: Any) -> bool:
-    """Whether its middle is outside the box of a path that it is drawn through."""
-    left, bottom, right, top, x, y = (c_float() for _ in range(6))
-    raw.FPDFPageObj_GetBounds(text.handle, left, bottom, right, top)  # in the paths' own space
-    bounds = Box(left.value, bottom.value, right.value, top.value)
-    for path in range(raw.FPDFClipPath_CountPaths(clip)):
-        corners = []
-        for n in range(min(raw.FPDFClipPath_CountPathSegments(clip, path), _MAX_SHAPES)):
-            raw.FPDFPathSegment_GetPoint(raw.FPDFClipPath_GetPathSegment(clip, path, n), x, y)
-            corners.append(Box(x.value, y.value, x.value, y.value))
-        if corners and not Box.around(corners).holds(bounds):
-            return True
-    return False
+def _corners(clip: Any, path: int) -> Iterator[Box]:
+    x, y = c_float(), c_float()
+    for n in range(min(raw.FPDFClipPath_CountPathSegments(clip, path), _MAX_SHAPES)):
+        raw.FPDFPathSegment_GetPoint(raw.FPDFClipPath_GetPathSegment(clip, path, n), x, y)
+        yield Box(x.value, y.value, x.value, y.value)
+
+
+@lru_cache
+def _blends_in(ink: tuple[int, ...], ground: tuple[int, ...]) -> bool:
+    contrast = max(abs(a - b) for a, b in zip(ink[:3], ground, strict=False))
+    is_white = min(ink[:3]) > 255 - 2 * _LEAST_CONTRAST
+    return is_white or contrast * ink[3] < 2 * _LEAST_CONTRAST * 255
 
 
 def _is_tiny(text: Drawn) -> bool:
