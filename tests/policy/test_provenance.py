@@ -36,3 +36,10 @@ async def test_a_callers_own_words_show_it_nothing(guarded, site):
     await guarded.call("search", query=url, **{url: 1})
     await guarded.call("fetch_url", url=site.url, question=url)
     assert "rule provenance" in await guarded.error("fetch_url", url=url)
+
+
+async def test_a_picture_that_the_metadata_names_may_be_read(guarded, site):
+    picture = f"{site.url}/cover?size=large"
+    site["*"] = f'<meta property="og:image" content="{picture}">{article("Hello.")}'
+    assert picture in await guarded.call("searxng_url_metadata", url=site.url)
+    await guarded.call("fetch_url", url=picture)

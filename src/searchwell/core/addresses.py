@@ -22,7 +22,8 @@ def shown_by(value: object) -> Iterator[str]:
     """Only where outside text stands: a note or a summary can repeat what the caller wrote."""
     if isinstance(value, Document):
         yield from (value.url, *(link.url for link in value.links), *_written_in(value.text))
-        yield from (address for note in value.notes for address in _written_in(note))
+        for said in (*value.notes, value.metadata.get("image", "")):
+            yield from _written_in(said)
     elif is_dataclass(value):
         for name in (field.name for field in fields(value) if field.name != "summary"):
             item = getattr(value, name)
