@@ -24,6 +24,7 @@ from searchwell.net import wire
 from searchwell.policy.domains import Domains
 from searchwell.policy.redaction import Redactor
 from searchwell.rank.ranker import Ranker
+from searchwell.rank.runtime import NoRuntime
 from searchwell.read.build import source_probes
 from searchwell.search.backends import Backends
 from searchwell.services import open_chat_model
@@ -52,6 +53,8 @@ async def examine(settings: Settings) -> list[Finding]:
         try:
             async with asyncio.timeout(_SECONDS):
                 return Finding(name, "ok", redact(one_line(await check())))
+        except NoRuntime as error:
+            return Finding(name, "absent", redact(one_line(error.in_full())))
         except SearchwellError as error:
             problem = error.in_full()
         except TimeoutError:

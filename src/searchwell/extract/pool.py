@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
@@ -16,7 +17,12 @@ _SPARE_SECONDS, _LAST_SECONDS = 5, 300  # how long an idle worker stays
 _WATCH_SECONDS = 0.05
 _PIPE_CHUNK = 1 << 18
 # Parsers need no secrets, and a pool of threads in each worker would only cost memory.
-_PASSED_ON = ("PYTHON", "LD_", "DYLD_", "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "SYSTEM")
+_PASSED_ON = re.compile(
+    "(PYTHON|LD_|DYLD_|LC_).*|PATH|HOME|LANG|TMPDIR|TMP|TEMP"
+    # Windows finds its libraries by these, and Python the packages of `pip install --user`.
+    "|SYSTEMROOT|SYSTEMDRIVE|WINDIR|PATHEXT|PROCESSOR_ARCHITECTURE"
+    "|APPDATA|LOCALAPPDATA|PROGRAMDATA|USERPROFILE|HOMEDRIVE|HOMEPATH"
+)
 WORKER_SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -144,7 +150,7 @@ class Pool:
         return None
 
     async def _start(self) -> _Worker:
-        kept = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+        kept = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
         # -P: a file in the current folder must not stand in for a module.
         command = sys.executable, "-P", "-m", self._module, str(self._seconds + 1)
         try:

@@ -17,6 +17,7 @@ from searchwell.errors import Unavailable
 from searchwell.rank.files import PASSAGES, graph_in, prepared_folder
 from searchwell.rank.jobs import FEWER_PASSAGES, Job
 from searchwell.rank.language import is_english
+from searchwell.rank.runtime import has_runtime
 from searchwell.scheduler import compute
 from searchwell.settings import Settings
 from searchwell.settings.ranking import DEFAULT_MODEL
@@ -96,6 +97,8 @@ class BuiltinReranker:
         return self._encoders[folder]
 
     def _miss(self) -> None:
+        if not has_runtime():  # preparing would not help
+            return
         self.missed = True
         if self._serving and not self._preparing and time.monotonic() >= self._retry_at:
             # In a context of its own, since it outlives the call.

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime  # type: ignore[import-untyped]
 from tokenizers import Tokenizer, Truncation
 
 from searchwell.errors import Unavailable
 from searchwell.rank.files import GRAPH, TOKENIZER, graph_in
+from searchwell.rank.runtime import load_runtime
 from searchwell.text import one_line, scrub
 
 MAX_TOKENS = 256  # of a query and a text together
@@ -22,6 +22,7 @@ _tokenizers: dict[bytes, Any] = {}  # by their file's hash, since the two defaul
 
 class CrossEncoder:
     def __init__(self, folder: Path) -> None:
+        onnxruntime = load_runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # jobs run side by side instead
         options.log_severity_level = 4  # its errors arrive as exceptions too

@@ -29,6 +29,7 @@ from searchwell.rank.files import (
     graph_in,
     is_folder,
 )
+from searchwell.rank.runtime import load_runtime
 from searchwell.settings.ranking import DEFAULT_MODEL
 from searchwell.text import one_line
 
@@ -41,6 +42,7 @@ PINNED = {  # the SHA-256 of the weights
 
 def prepare(model: str, folder: Path, *, afresh: bool = False) -> None:
     """The graph arrives last, and by a rename, so a folder that has one is complete."""
+    load_runtime()  # before a download that could not be used
     if str(folder) == model:  # the operator's own files are never written to
         CrossEncoder(folder)
         return

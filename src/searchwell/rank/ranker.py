@@ -15,6 +15,7 @@ from searchwell.rank.jobs import Job
 from searchwell.rank.language import is_english
 from searchwell.rank.passages import Passages
 from searchwell.rank.remote import RemoteReranker
+from searchwell.rank.runtime import load_runtime
 from searchwell.rank.shortlist import Shortlist
 from searchwell.scheduler import compute
 from searchwell.settings import Settings
@@ -67,6 +68,7 @@ class Ranker:
                 if not await reranker.scores(
                     "What is the capital of France?", texts, job="results"
                 ):
+                    load_runtime()
                     raise Unavailable("The rerank model is not prepared. Run `searchwell warm`.")
             except Unavailable:
                 if reranker is not self._guessed:
