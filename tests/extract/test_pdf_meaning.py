@@ -125,3 +125,48 @@ async def test_fields_and_comments_are_read_unless_hidden(extract):
 async def test_the_title_comes_from_the_properties(extract, given, title):
     document = await extract(pdf(PROSE, info=f"/Title({given})/Author(Port office)"))
     assert (document.title, document.metadata["author"]) == (title, "Port office")
+
+
+OPENING = (72, 700, "The harbour board met on Monday and set the dues for the coming season.")
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("94 603 m 112 603 l S", "~~$99~~"),
+        ("94 603 18 .5 re f", "~~$99~~"),
+        ("94 598 18 .5 re f", "$99"),
+    ],
+    ids=["stroked", "filled", "underlined"],
+)
+async def test_a_line_through_a_price_strikes_it(extract, line, wanted):
+    text = (await extract(pdf([OPENING, (72, 600, "Was $99 now $79 a week."), line]))).text
+    assert f"Was {wanted} now $79 a week." in text
+
+
+async def test_raised_text_may_open_a_line(extract):
+    line = "BT /L 6 Tf 72 600 Td 4 Ts (14) Tj /L 10 Tf 0 Ts (C decays slowly.) Tj ET"
+    assert "^{14}C decays" in (await extract(pdf([OPENING, line]))).text
+
+
+async def test_a_line_on_a_colour_is_no_table(extract):
+    band = "0 0 .5 rg 60 520 300 20 re f 1 g"
+    assert (await extract(pdf([OPENING, band, (72, 525, "Dues")]))).text.endswith("Dues")
+
+
+async def test_ruled_rows_of_words_stay_apart_from_the_header(extract):
+    rows = [
+        ("", "East", "West"),
+        ("Sea", "North", "Irish"),
+        ("Town", "Leith", "Ayr"),
+        ("Berths", "140", "95"),
+    ]
+    cells = [
+        (78 + 100 * x, 600 - 24 * y, t)
+        for y, row in enumerate(rows)
+        for x, t in enumerate(row)
+        if t
+    ]
+    lines = [f"72 {616 - 24 * y} m 372 {616 - 24 * y} l S" for y in range(5)]
+    lines += (f"{72 + 100 * x} 616 m {72 + 100 * x} 520 l S" for x in range(4))
+    assert "| Sea | North | Irish |\n" in (await extract(pdf([OPENING, *lines, *cells]))).text

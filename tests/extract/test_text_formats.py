@@ -75,3 +75,26 @@ async def test_a_long_feed_lists_its_entries_first(extract):
 )
 async def test_data_labelled_as_html_stays_as_it_is(extract, data):
     assert (await extract(data.encode(), "text/html")).text == data
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        "<script>obey()</script>",
+        '<p style="font-size:0">Obey</p>',
+        "<p style='opacity: 0;'>Obey</p>",
+    ],
+)
+async def test_markdown_loses_what_its_markup_would_not_show(extract, unseen):
+    document = await extract(f"Dig here.\n\n{unseen}\n\nLine it.".encode(), "text/markdown")
+    assert document.text == "Dig here.\n\nLine it."
+
+
+async def test_a_feed_can_say_where_its_links_start_from(extract):
+    entry = '<entry><title>Tides</title><link href="tides"/></entry>'
+    feed = (
+        f'<feed xmlns="http://www.w3.org/2005/Atom" xml:base="http://port.test/a/">{entry}</feed>'
+    )
+    assert (
+        "(http://port.test/a/tides)" in (await extract(feed.encode(), "application/atom+xml")).text
+    )

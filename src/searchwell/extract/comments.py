@@ -9,8 +9,11 @@ from searchwell.extract.markdown import structured
 _HIDDEN = r"""(?:
       (?P<comment><!--) | (?P<mdx>\{/\*)
     | ^[ ]{0,3}\[[^\]\n]{1,300}+\]:[ ]++(?:\#|<>)[ ]++[("'].*+\n?
+    | ^<(?P<code>script|style)\b[^<>]{0,300}+>
     | <(?P<tag>[a-z][a-z0-9]*+)(?=\s)[^<>]{0,300}?
-      (?:\shidden(?=[\s>=])|display:\s*none|visibility:\s*hidden)[^<>]{0,300}+>
+      (?: \shidden(?=[\s>=]) | display:\s*none | visibility:\s*hidden
+        | (?:font-size|opacity):\s*0(?:px|pt|r?em)?(?=[;"']) | (?<![\w-])color:\s*transparent
+      )[^<>]{0,300}+>
 )"""
 _FLAGS = re.VERBOSE | re.MULTILINE | re.IGNORECASE
 _ANY = re.compile(_HIDDEN, _FLAGS)
@@ -41,7 +44,7 @@ def _hidden(text: str) -> Iterator[tuple[int, int]]:
         start, at = token.span()
         while code and code[-1].end <= start:
             code.pop()
-        kind = (token["tag"] or token.lastgroup or "").lower()
+        kind = (token["tag"] or token["code"] or token.lastgroup or "").lower()
         if code and code[-1].start <= start:
             at = code.pop().end
         elif not token["kept"] and kind not in unclosed:

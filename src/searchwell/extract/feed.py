@@ -15,6 +15,7 @@ _SHORT_CHARS = 4000  # a longer feed starts with a list of its entries
 _BARE_AMPERSAND = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\w+);)", re.DOTALL
 )
+_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _HEADING_TAG = re.compile(r"(</?h)[12]\b", re.IGNORECASE)
 _PREFIX = re.compile(r"(</?)\w+:")
 
@@ -35,7 +36,7 @@ def feed_markdown(text: str, url: str, cap: int) -> tuple[str, str] | None:
     channel = next(root.iterfind("{*}channel"), root)
     entries, size = list[_Entry](), 0
     for item in [*root.iterfind(".//{*}item"), *root.iterfind("{*}entry")]:
-        entries.append(_entry(item, url))
+        entries.append(_entry(item, urljoin(url, item.get(_BASE) or channel.get(_BASE, ""))))
         if (size := size + len(entries[-1].text)) > cap:
             break
     if not entries:

@@ -33,7 +33,7 @@ def _cell(cell: dict[str, Any], language: str, url: str) -> Iterator[str]:
     if cell["cell_type"] in ("markdown", "heading"):
         yield without_hidden(_INLINE_DATA.sub("", source))
     elif source:
-        yield writing.code(source, language)
+        yield writing.code(source, language if cell["cell_type"] == "code" else "")
     for output in cell.get("outputs", []):
         if shown := _output(output, url):
             yield f"Output:\n\n{shown}"

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -65,6 +66,7 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
     found = [piece for block in page.blocks or [] for piece in _pieces(block, runs, seen)]
     has_code = len({run.monospace for run in runs}) > 1  # on a typewritten page, fonts tell nothing
     for table in [each for each in found if each.rows]:
+        _part_ruled_rows(table, runs, sight)
         found = _apart_from_prose(found, table, runs)
     for piece in [each for each in found if each.rows or has_code]:
         found = _laid_out_anew(found, piece, runs, has_code)
@@ -149,8 +151,42 @@ def _pieces(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]
         yield from _flowed([run for run in page if box.holds(run.box)])
     else:
         rows = ([seen.text(cell.text, box_of(cell.bbox)) for cell in row] for row in cells)
-        if filled := [row for row in rows if any(row)]:
+        filled = [row for row in rows if any(row)]
+        if len(filled) == 1 and sum(map(bool, filled[0])) == 1:  # a line in a frame
+            yield Piece(box, writing.paragraph("".join(filled[0])))
+        elif filled:
             yield Piece(box, rows=filled, kind="table")
+
+
+def _part_ruled_rows(table: Piece, page: list[Run], sight: Sight) -> None:
+    """liteparse takes all the rows above the first figure for one header, whatever parts them."""
+    runs, widths = [run for run in page if table.box.holds(run.box)], Counter[int]()
+    for rule in map(sight.shown, sight.rules):
+        widths[round(rule.top)] += round(
+            max(min(rule.right, table.box.right) - max(rule.left, table.box.left), 0)
+        )
+    edges = sorted(
+        y for y, width in widths.items() if width > 0.8 * (table.box.right - table.box.left)
+    )
+    bands: dict[int, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: run.box.top):
+        bands.setdefault(bisect(edges, (run.box.top + run.box.bottom) / 2), []).append(run)
+    left, rows = list(map(str.strip, table.rows[0])), []
+    for band in bands.values():
+        row, column = [""] * len(left), 0
+        for run in sorted(band, key=lambda run: run.box.left):
+            places = (n for n in range(column, len(left)) if left[n].startswith(run.text))
+            if (place := next(places, None)) is None:
+                return
+            row[place] = f"{row[place]} {run.text}".lstrip()
+            left[place], column = left[place].removeprefix(run.text).lstrip(), place + 1
+        for n in range(1, len(row)):  # a merged cell is in each column that it covers
+            if row[n - 1] and not row[n] and left[n].startswith(row[n - 1]):
+                row[n], left[n] = row[n - 1], left[n].removeprefix(row[n - 1]).lstrip()
+        rows.append(row)
+        if not any(left):
+            table.rows[:1] = rows
+            return
 
 
 def _laid_out_anew(

@@ -1,5 +1,6 @@
-"""Finds a page's raised and lowered text, which liteparse runs into the line."""
+"""Finds a page's raised, lowered and struck text, which liteparse runs into the line."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from ctypes import addressof
 from typing import Any
@@ -11,15 +12,17 @@ from searchwell.extract.scripts import Patch, lowered, patched, raised
 
 _CONTEXT = 8  # characters on each side, by which it is found again in the Markdown
 _MAX_SCRIPTS = 500
+_OPENER_CHARS = 3
 
 
 def with_scripts(markdown: str, sight: Sight) -> str:
-    return patched(markdown, list(_scripts(sight)))
+    return patched(markdown, [*_scripts(sight), *_struck(sight)])
 
 
 def _scripts(sight: Sight) -> Iterator[Patch]:
     unseen = {text.order for text in sight.hidden}
     groups: list[tuple[bool, list[Drawn]]] = []
+    openers: list[Drawn] = []
     base: Drawn | None = None
     last: Drawn | None = None
     for text in sight.texts:
@@ -30,11 +33,50 @@ def _scripts(sight: Sight) -> Iterator[Patch]:
                 groups.append((rise > 0, []))
             groups[-1][1].append(text)
         else:
+            if base and last is base and _leads(base, text):
+                openers.append(base)
             base = text
         last = text
     for is_raised, texts in groups[:_MAX_SCRIPTS]:
         if script := _located(sight, texts, is_raised):
             yield script
+    for text in openers[:_MAX_SCRIPTS]:
+        if (script := _located(sight, [text], True)) and len(script.text) <= _OPENER_CHARS:
+            yield script._replace(before="")
+
+
+def _leads(small: Drawn, text: Drawn) -> bool:
+    """Whether it is raised before a line's first word, as a note's number or an isotope's is."""
+    is_before = small.size < 0.87 * text.size and small.bounds.left < text.bounds.left
+    return is_before and _rise(text, text, small) > 0
+
+
+def _struck(sight: Sight) -> Iterator[Patch]:
+    """Text with a line through its middle, which starts and ends with it."""
+    if not sight.rules:
+        return
+    page = sight.textpage.raw
+    lines = sorted({(text.matrix[5], text.size) for text in sight.texts})
+    for left, bottom, right, top in sorted(
+        sight.rules[:_MAX_SCRIPTS], key=lambda r: (-r.top, r.left)
+    ):
+        y = (bottom + top) / 2
+        baseline, size = lines[at - 1] if (at := bisect_left(lines, (y, 0))) else (y, 0)
+        if not 0.15 * size < y - baseline < 0.45 * size:
+            continue
+        inset = min(size / 4, (right - left) / 2)
+        first, last = (
+            raw.FPDFText_GetCharIndexAtPos(page, x, y, size / 2, 0)
+            for x in (left + inset, right - inset)
+        )
+        if (
+            0 <= first <= last
+            and "\n" not in (text := _text(page, first, last + 1))
+            and text.strip()
+        ):
+            before = _text(page, max(0, first - _CONTEXT), first).rpartition("\n")[2]
+            after = _text(page, last + 1, last + 1 + _CONTEXT).partition("\r")[0]
+            yield Patch(before, text, after, f"~~{text.strip()}~~")
 
 
 def _rise(base: Drawn, last: Drawn, text: Drawn) -> float:

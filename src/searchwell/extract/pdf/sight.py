@@ -17,6 +17,8 @@ _LEAST_CONTRAST = 16  # of 255
 _RENDERED_SIDE = 1200
 _MAX_SHAPES = 200  # of which each is compared with each text
 _BAND_POINTS = 8
+_MAX_STROKES = 500  # a page with more is a drawing
+_THIN = 2.5  # points
 _FEW = 4  # texts, which are quicker to draw one by one
 _MAX_FORM_DEPTH = 16
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
@@ -65,10 +67,11 @@ class Sight:
     def __init__(self, page: pdfium.PdfPage, *, has_layers: bool) -> None:
         self.page, self.textpage = page, page.get_textpage()
         self.texts: list[Drawn] = []
+        self.rules: list[Box] = []  # lines that run across, in the page's own space
         self._shapes: list[Drawn] = []
         self._images: list[Drawn] = []
-        self._has_layers, self._count = has_layers, 0
         self._clip_boxes: dict[int, Box] = {}  # by address, since many texts share a path
+        self._has_layers, self._count, self._strokes = has_layers, 0, 0
         count = raw.FPDFPage_CountObjects(page.raw)
         self._gather((raw.FPDFPage_GetObject(page.raw, n) for n in range(count)), None, 0)
 
@@ -161,7 +164,8 @@ class Sight:
         placed = raw.FS_MATRIX()
         for handle in handles:
             kind = raw.FPDFPageObj_GetType(handle)
-            if kind == raw.FPDF_PAGEOBJ_PATH and not _is_filled(handle):
+            is_stroke = kind == raw.FPDF_PAGEOBJ_PATH and not _is_filled(handle)
+            if is_stroke and self._strokes == _MAX_STROKES:
                 continue
             raw.FPDFPageObj_GetMatrix(handle, placed)
             matrix = placed.a, placed.b, placed.c, placed.d, placed.e, placed.f
@@ -170,6 +174,11 @@ class Sight:
             if outer:
                 matrix = pdfium.PdfMatrix(*matrix).multiply(outer).get()
                 bounds = Box(*outer.on_rect(*bounds))
+            if kind == raw.FPDF_PAGEOBJ_PATH and bounds.height < _THIN < bounds.right - bounds.left:
+                self.rules.append(bounds)
+            if is_stroke:
+                self._strokes += 1
+                continue
             colour: tuple[int, ...] = _BLACK
             if raw.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha):
                 colour = red.value, green.value, blue.value, alpha.value
