@@ -161,3 +161,10 @@ async def test_a_long_scan_is_read_in_rounds_for_the_index():
     said = [(b.page, document.text[b.start : b.end]) for b in document.blocks if b.kind != "page"]
     assert said == list(enumerate(WORDS, 1))
     assert not any("page=" in note for note in document.notes)
+
+
+async def test_a_window_names_the_page_where_it_stops(agent, site):
+    site["/"] = Response(pdf(*(f"Sheet {n} tells of the boats." for n in range(1, 30))))
+    reply = await agent.call("fetch_url", url=site.url, max_chars=500)
+    last = re.findall(r"PDF page (\d+) of 29", reply)[-1]
+    assert f"[note: this stops in page {last} of 29]" in reply

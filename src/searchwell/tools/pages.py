@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from searchwell.document import Document
 from searchwell.rank.finding import Matches
 from searchwell.rank.passages import Passage, render
+from searchwell.rank.wording import block_at
 from searchwell.read.views import Window
 from searchwell.research.summary import Reading
 from searchwell.text import counted
@@ -41,6 +42,9 @@ def with_notices(document: Document, window: Window, tool: str) -> str:
             f"[content truncated — {shown}; call {tool} again with start_index={window.end} "
             "to continue]"
         )
+        if document.kind == "pdf" and window.total == len(document.text):
+            page = document.blocks[block_at(document, window.end - 1)].page
+            lines += notices([f"this stops in page {page} of {document.metadata['page_count']}"])
     elif window.start:
         lines.append(f"[{shown} — end of content]")
     lines += notices(document.remarks(at_end=window.end == window.total))

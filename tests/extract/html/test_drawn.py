@@ -77,6 +77,28 @@ SHOWN = {
         "<td><svg class=text-red-500></svg></table>",
         "| A | B |\n| --- | --- |\n| ✓ | [red icon] |",
     ),
+    "raised in a listing": (
+        "<pre>O(2<sup>n</sup>)\n<del>old</del></pre>",
+        "```\nO(2^n)\n~~old~~\n```",
+    ),
+    "changed lines": (
+        "<pre><span class='line diff remove'>a</span>\n<span class='line diff add'>b</span></pre>",
+        "```\n-a\n+b\n```",
+    ),
+    "MathML with a prefix": (
+        "<mml:math><mml:mfrac><mml:mn>3</mml:mn><mml:mn>4</mml:mn></mml:mfrac></mml:math>",
+        r"$\frac{3}{4}$",
+    ),
+    "struck by a built class": ("<span class=Price_lineThrough__x1>$7</span> $4", "~~$7~~ $4"),
+    "cell that spans the rest": (
+        "<table><tr><th>A<th>B<tr><td rowspan=0>x<td>1<tr><td>2</table>",
+        "| A | B |\n| --- | --- |\n| x | 1 |\n| x | 2 |",
+    ),
+    "tabs as components": (
+        "<sl-tab>Rust</sl-tab><sl-tab>Zig</sl-tab>"
+        "<sl-tab-panel><p>r</p></sl-tab-panel><sl-tab-panel><p>z</p></sl-tab-panel>",
+        "Rust\n\nr\n\nZig\n\nz",
+    ),
     "editor's gutter": (
         "<div class=cm-gutters><div>1</div></div><div><div class=cm-line>if a:</div>"
         "<div class=cm-line>  b</div></div>",
@@ -95,6 +117,8 @@ def test_it_reads_as_it_is_shown(markup, wanted):
     [
         "<span style='color:#fff'>not </span>",
         "<font color=white>not </font>",
+        "<span style='opacity:.01'>not </span>",
+        "<span style='font-size:0.01em'>not </span>",
         "<style>.a{color:#FEFEFE}</style><span class=a>not </span>",
         "<span style='color:#123;background:#123'>not </span>",
         "<span style='color:rgba(0, 0, 0, 0)'>not </span>",

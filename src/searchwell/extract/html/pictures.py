@@ -112,7 +112,9 @@ def cell_label(cell: LexborNode) -> str:
 
 def drawn_text(svg: LexborNode) -> str:
     """The labels of a chart or a diagram. An icon or a badge has a word or two at most."""
-    found = svg.css("text, foreignObject")[:_MAX_LABELS]
+    found = [node for node in svg.traverse() if node.tag in ("text", "foreignObject")][:_MAX_LABELS]
+    if not found:
+        return ""
     shown = (node for node in found if not any(a.tag in _UNDRAWN for a in ancestors(node, 3)))
     labels = [text for node in shown if (text := one_line(node.text(separator=" "), MAX_ALT_CHARS))]
     labels = [label for label, _ in groupby(labels)]  # an outline is the same text, drawn again

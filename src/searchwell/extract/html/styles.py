@@ -22,10 +22,11 @@ _HIDES = re.compile(
     rf""":(?:
         (?P<gone>{_after("display")}none
           | {_after("visibility", "content-visibility")}(?:hidden|collapse))
-        | (?P<font>{_after("font-size", "font")}(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]))
+        | (?P<font>{_after("font-size", "font")}(?:{_ZERO}|0/|(?:1|0?\.\d+)p[xt]|0?\.0\d*r?em|\d%))
         | (?P<flat>{_after("height", "width", "max-height", "max-width")}(?:{_ZERO}|1px))
-        | {_after("color")}(?:(?P<white>{_WHITE}) | transparent | rgba\([\d\s,]{{5,20}},\s?0\))
-        | {_after("opacity")}{_ZERO}
+        | {_after("color")}(?:(?P<white>{_WHITE}) | transparent | \#[0-9a-f]{{6}}00\b
+          | rgba\([\d\s,]{{5,20}},\s?0\))
+        | {_after("opacity")}(?:{_ZERO}|0?\.0[01])
         | (?:(?<=left:)|(?<=top:)|(?<=indent:))-(?:\d{{4}}|999)
         | rect\([01](?:px)?[\s,]+[01](?:px)?[\s,] | scale\(0\) | inset\(100%\)
     )""",

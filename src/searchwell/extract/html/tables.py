@@ -84,7 +84,7 @@ def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:
             while len(cells) in above:
                 cells.append(above[len(cells)][0])
             attrs = layout.nodes[box].attributes
-            across, down = _span(attrs.get("colspan")), _span(attrs.get("rowspan"))
+            across, down = _span(attrs.get("colspan")), _span(attrs.get("rowspan"), len(rows))
             # A cell that is alone in its row is a title or a remark.
             columns = range(len(cells), len(cells) + (across if len(boxes) > 1 or cells else 1))
             if columns.stop > MAX_COLUMNS:
@@ -101,5 +101,6 @@ def _aligned(layout: Layout, rows: list[list[int]]) -> list[Row] | None:
     return None if sparse else aligned
 
 
-def _span(value: str | None) -> int:
-    return max(int(value), 1) if value and value.isdecimal() and len(value) < 6 else 1
+def _span(value: str | None, if_zero: int = 1) -> int:
+    digits = (value or "").strip()
+    return int(digits) or if_zero if digits.isdecimal() and len(digits) < 6 else 1

@@ -1,7 +1,7 @@
 """Code listings that are not a `<pre>`: rows of a table, an editor's lines, or styled text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, takewhile
 
 from selectolax.lexbor import LexborNode
@@ -16,10 +16,12 @@ from searchwell.extract.html.nodes import (
     rename,
     rows,
     set_text,
+    short_text,
     siblings,
 )
 from searchwell.extract.html.parse import MAX_DEPTH
 from searchwell.extract.html.verbatim import counts_up, listing
+from searchwell.extract.scripts import lowered, raised
 
 # The class of an element that holds one line, as hosts of code and editors name it.
 _LINE = re.compile(
@@ -32,7 +34,24 @@ _GUTTERS = ("line-numbers", "line-numbers-wrapper", "gutter")
 _EDITORS_GUTTERS = ("cm-gutters", "CodeMirror-linenumber", "ace_gutter")
 _KEEPS_LINES = re.compile(r"white-space: ?(?:pre|break-spaces)")
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo|white-space: ?pre *(?:;|$)", re.IGNORECASE)
+_MARKED: dict[str, Callable[[str], str]] = {"sup": raised, "sub": lowered, "del": "~~{}~~".format}
+_CHANGES = {"add": "+", "ins": "+", "remove": "-", "del": "-"}
 _SIGNS = {"addition": "+", "deletion": "-"}  # which a diff draws by style
+
+
+def spell_out_marks(page: Index) -> None:
+    """A listing is plain text, so what its styles say goes into that."""
+    if not page.tags["pre"]:
+        return
+    for tag, written in _MARKED.items():
+        for node in page.tags[tag]:
+            if any(outer.tag == "pre" for outer in ancestors(node, 4)) and short_text(node):
+                set_text(node, written(node.text()))
+    for line in page.of_class(["diff", "ec-line"]):
+        names = classes(line).split()
+        sign = next((sign for name, sign in _CHANGES.items() if name in names), "")
+        if sign and not {"line", "ec-line"}.isdisjoint(names):
+            set_text(line, sign + listing(line))
 
 
 def gather_listings(page: Index) -> None:

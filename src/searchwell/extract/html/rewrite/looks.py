@@ -17,6 +17,7 @@ _NAMED = {
     "sup": word_set("sup superscript align-super"),
     "sub": word_set("subscript align-sub"),
 }
+_STRUCK = re.compile(r"^[\w-]*(?:line|strike)[-_]?through", re.IGNORECASE)
 _FORMER = re.compile(r"(?<![a-z])(?:old|was|compare|strike\w*|struck|crossed)(?![a-z])")
 _ONE_PRICE = re.compile(r"\D{0,20}\d[\d.,\s]*\D{0,5}")
 _MOVED = re.compile(r"(?<![\w-])(top|bottom|vertical-align):(top|bottom|-?[\d.]*[1-9])")
@@ -74,6 +75,9 @@ def _looks(page: Index) -> Iterator[tuple[LexborNode, str]]:
             yield from ((node, tag) for node in nodes if node.tag != "a")  # which is only broken
     for tag, names in _NAMED.items():
         yield from ((node, tag) for node in page.of_class(names))
+    # A build step adds a component's name and a hash.
+    built = (name for name in page.classes if "hrough" in name and _STRUCK.search(name))
+    yield from ((node, "s") for node in page.of_class(built))
     prices = [name for name in page.classes if "rice" in name and _FORMER.search(_words(name))]
     for node in page.of_class([*prices, "was"]):
         # A shop also gives such a name to the box around both prices, or around the only one.

@@ -1,5 +1,7 @@
 """Each formula once, as TeX. A renderer leaves both the source and a drawing of it."""
 
+import re
+
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.drawn_maths import from_katex, from_mathjax
@@ -7,7 +9,9 @@ from searchwell.extract.html.index import Index
 from searchwell.extract.html.mathml import delimited, formula
 from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import ancestors, attribute, classes, remove, set_text, siblings
+from searchwell.extract.html.parse import parse
 
+_PREFIX = re.compile(r"(?:(?<=<)|(?<=</))\w+:")
 _RENDERINGS = word_set(
     "katex mwe-math-element MathJax MathJax_CHTML MathJax_Display MathJax_Preview MathJax_SVG"
     " MathJax_SVG_Display MJXc-display"
@@ -26,6 +30,14 @@ def unwrap_formulas(page: Index) -> None:
     for math in page.tags["math"]:
         if rendering := next(filter(_is_rendering, ancestors(math, 3)), None):
             set_text(rendering, formula(math))
+    for math in (*page.tags["m:math"], *page.tags["mml:math"]):  # as XHTML and journals write it
+        is_inner = any(outer.tag == math.tag for outer in ancestors(math, 50))
+        if (
+            math.parent
+            and not is_inner
+            and (plain := parse(_PREFIX.sub("", math.html or "")).css_first("math"))
+        ):
+            set_text(math, formula(plain))
     for drawing in page.of_class(["katex-html"]):  # those whose source was there have gone
         if any(map(_is_rendering, ancestors(drawing, 1))):
             set_text(drawing, from_katex(drawing))

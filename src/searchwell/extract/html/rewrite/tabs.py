@@ -36,11 +36,24 @@ def label_panels(page: Index) -> None:
             # A panel that scripts fill later is empty, and several tabs may share one.
             if panel and panel.first_child and (uses[panel] == 1 or _is_chosen(tab)):
                 done.add(tab)
-                label = page.tree.create_node("dt")
-                label.insert_child(short_text(tab))
-                first = panel if panel.tag == "pre" else panel.first_child
-                first.insert_before(label, move=True)
-                remove(tab)
+                _move(page, tab, panel)
+
+
+def label_components(page: Index) -> None:
+    """Such as `<sl-tab>` and `<sl-tab-panel>`, which get their roles from a script."""
+    for tag in [tag for tag in page.tags if tag and tag.endswith("-tab-panel")]:
+        tabs, panels = page.tags[tag.removesuffix("-panel")], page.tags[tag]
+        for tab, panel in zip(tabs, panels, strict=True) if len(tabs) == len(panels) else ():
+            if short_text(tab) and tab.parent:
+                _move(page, tab, panel)
+
+
+def _move(page: Index, tab: LexborNode, panel: LexborNode) -> None:
+    if (first := panel if panel.tag == "pre" else panel.first_child) is not None:
+        label = page.tree.create_node("dt")
+        label.insert_child(short_text(tab))
+        first.insert_before(label, move=True)
+        remove(tab)
 
 
 def _unique(named: Iterable[tuple[str, LexborNode]]) -> dict[str, LexborNode | None]:
