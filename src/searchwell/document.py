@@ -4,8 +4,9 @@ import math
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
+
+from searchwell.text import iso_time
 
 MAX_LINKS = 10_000
 
@@ -130,7 +131,7 @@ class Document:
     def fetched(self) -> str | None:
         """When it was last known to be current, in ISO 8601. A file has no such time."""
         seconds = self.validity.fetched
-        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}" if seconds else None
+        return iso_time(int(seconds)) if seconds else None
 
     @property
     def headings(self) -> list[Heading]:

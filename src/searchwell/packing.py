@@ -6,10 +6,12 @@ that showing one window of a long page costs little.
 
 import json
 import struct
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property
 from itertools import accumulate, pairwise, starmap
+from operator import attrgetter
 from typing import Any, TypeVar, get_args
 
 from searchwell.document import (
@@ -32,6 +34,7 @@ MarkRow = tuple[MarkKind, int, int]
 _BLOCK_KINDS, _MARK_KINDS = get_args(BlockKind), get_args(MarkKind)
 _BLOCK = struct.Struct("<BIIIIIBI")  # a Block's fields, with numbers for its path and anchor
 _MARK = struct.Struct("<BII")
+_START = 1  # its place in either row
 _SIZES = struct.Struct("<12I")
 _JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 _PARTS = (
@@ -110,6 +113,13 @@ def unpack(data: bytes) -> Document:
     )
 
 
+def starting_before(items: Sequence[Block] | Sequence[Mark], offset: int) -> int:
+    """How many start before `offset`. Packed ones are counted without being decoded."""
+    if isinstance(items, _Rows):
+        return items.starting_before(offset)
+    return bisect_left(items, offset, key=attrgetter("start"))
+
+
 class _Packed(Sequence[T]):
     """Stands for a tuple. It keeps its bytes, so packing it again decodes nothing."""
 
@@ -164,6 +174,11 @@ class _Rows(_Packed[T]):
 
     def __iter__(self) -> Iterator[T]:
         return starmap(self._make, self._row.iter_unpack(self.data))
+
+    def starting_before(self, offset: int) -> int:
+        data, row = self.data, self._row
+        places = range(0, len(data), row.size)
+        return bisect_left(places, offset, key=lambda at: row.unpack_from(data, at)[_START])
 
 
 class _Blocks(_Rows[Block]):

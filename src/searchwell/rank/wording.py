@@ -1,13 +1,12 @@
 """What a document says, as against its markup."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
-from operator import attrgetter
 from typing import NamedTuple
 
 from searchwell.document import Block, Document, Mark
+from searchwell.packing import starting_before
 
 BLANK = "\0"  # which no document holds
 UNSHOWN = ("link", "image", "citation")
@@ -56,15 +55,13 @@ def plain(document: Document, start: int, end: int) -> str:
 
 
 def marks_in(document: Document, start: int, end: int) -> Sequence[Mark]:
-    first, last = (bisect_left(document.marks, at, key=attrgetter("start")) for at in (start, end))
-    return document.marks[first:last]
+    marks = document.marks
+    return marks[starting_before(marks, start) : starting_before(marks, end)]
 
 
 def block_at(document: Document, offset: int) -> int:
     """The index of the last block that starts at or before `offset`, or -1."""
-    if offset < 0:
-        return -1
-    return bisect_left(document.blocks, offset + 1, key=attrgetter("start")) - 1
+    return starting_before(document.blocks, offset + 1) - 1 if offset >= 0 else -1
 
 
 def blocks_in(document: Document, start: int, end: int) -> list[Block]:
