@@ -15,6 +15,7 @@ _INVISIBLE = (
 _UNSEEN = re.compile(f"[{_CONTROLS}{_INVISIBLE}][{_CONTROLS}{_INVISIBLE}]*")
 _ASCII_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), 127])
 _PLAIN_BYTES = bytes(code for code in range(128) if code not in _ASCII_CONTROLS)
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(32), 127]), b" " * 33)
 _LONG_CHARS = 500
 # One selector, joiner or direction mark, which emoji and many scripts are spelled with.
 _NEEDED = re.compile("[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c-\u200f]?")
@@ -51,14 +52,18 @@ def _needed(run: re.Match[str]) -> str:
 def one_line(text: str, limit: int | None = None) -> str:
     """Collapse white space; an ellipsis marks a cut at `limit`."""
     line = text.strip()
-    if not (is_printable := line.isprintable()) or "  " in line:
+    if "  " in line or not _is_printable_ascii(line):
         line = " ".join(line.split())
-        is_printable = line.isprintable()
-    if not (is_printable and line.isascii()) and _UNSEEN.search(line):
-        line = " ".join(scrub(line).split())
+        if not _is_printable_ascii(line) and _UNSEEN.search(line):
+            line = " ".join(scrub(line).split())
     if limit is None or len(line) <= limit:
         return line
     return line[: limit - 1].rstrip() + "…"
+
+
+def _is_printable_ascii(text: str) -> bool:
+    """Several times quicker than `isprintable`, which looks each character up."""
+    return text.isascii() and (data := text.encode()).translate(_CONTROLS_AS_SPACES) == data
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

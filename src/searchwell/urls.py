@@ -60,9 +60,9 @@ class Url(NamedTuple):
     @property
     def page_key(self) -> str:
         """Equal for spellings of one page: scheme, `www.`, final slash and tracking tags aside."""
-        kept = filterfalse(_TRACKING.match, self.query[1:].split("&")) if self.query else ()
+        query = self.query and "&".join(filterfalse(_TRACKING.match, self.query[1:].split("&")))
         place = self.authority.removeprefix("www.") + self.path.rstrip("/")
-        return f"{place}?{'&'.join(kept)}{self.route.rstrip('/')}"
+        return f"{place}?{query}{self.route.rstrip('/')}"
 
     def join(self, reference: str) -> "Url":
         try:

@@ -132,7 +132,7 @@ class Service:
         seconds = self.patience(timeout)
         query = f"?{urlencode(params, doseq=True)}" if params else ""
         url = self.url + quote(path, _URL_MARKS) + query
-        request = self._client.build_request(method, url, data=form, **_json_body(json))
+        request = self._request(method, url, form, json)
         redirects = _MAX_REDIRECTS if follow else 0
         current_call().touch(self._base.host)
         with observe("service", service=self.name, path=path) as event:
@@ -146,6 +146,15 @@ class Service:
                 raise Unavailable(f"{self.name} sent more than {max_bytes:,} bytes.")
             event.set(status=response.status_code)
             return ServiceReply(self, response.status_code, response.headers, body)
+
+    def _request(self, method: str, url: str, form: Params | None, value: Any) -> httpx2.Request:
+        headers = self._client.headers
+        if value is None:
+            return httpx2.Request(method, url, headers=headers, data=form)
+        # Escaped to ASCII, since httpx's own encoder fails on half an emoji.
+        request = httpx2.Request(method, url, headers=headers, content=json.dumps(value))
+        request.headers["Content-Type"] = "application/json"
+        return request
 
     async def _send(
         self, request: httpx2.Request, max_bytes: int, redirects: int
@@ -173,10 +182,3 @@ class Service:
         else:
             cause = "sent a broken reply"
         return ServiceDown(f"{self.name} at {self.url} {cause}. {fix}", quote=str(error)[:200])
-
-
-def _json_body(value: Any) -> dict[str, Any]:
-    """Escaped to ASCII, since httpx's own encoder fails on half an emoji."""
-    if value is None:
-        return {}
-    return {"content": json.dumps(value), "headers": {"Content-Type": "application/json"}}

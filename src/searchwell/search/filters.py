@@ -49,7 +49,7 @@ def distinct(results: Iterable[Result]) -> tuple[Result, ...]:
     return tuple(pages.values())
 
 
-def matches(result: Result, patterns: Patterns) -> bool:
+def matches(patterns: Patterns, result: Result) -> bool:
     return (url := urls.try_parse(result.url)) is not None and url in patterns
 
 

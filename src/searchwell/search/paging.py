@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from searchwell.call import current_call
 from searchwell.errors import Unavailable
@@ -77,7 +78,7 @@ class Pager:
                 stream.query.text,
                 results,
                 count=count,
-                boosted=lambda result: filters.matches(result, boost),
+                boosted=partial(filters.matches, boost),
                 recency=stream.query.time_range is None,
             )
             for stream, results in zip(streams, lists, strict=True)
