@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -28,6 +29,25 @@ def _web(site, searxng):
 async def test_the_python_client_searches_and_reads(spawn, site, mode):
     async with spawn(mode=mode, PYTHONIOENCODING="cp1252") as agent:
         assert site.url in await agent.call("search", query="gears")
+        assert "歯車 turns." in await agent.call("fetch_url", url=site.url)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_the_python_client_hears_progress_and_cancels(
+    spawn, site, searxng, release, tmp_path, mode
+):
+    searxng["/search"], heard = found(hit(f"{site.url}/slow")), asyncio.Event()
+
+    async def hear(*_):
+        heard.set()
+
+    async with spawn(mode=mode) as agent:
+        asked = "search_and_summarize", {"query": "gears"}
+        call = asyncio.create_task(agent.client.call_tool(*asked, progress_callback=hear))
+        await asyncio.wait_for(heard.wait(), 60)
+        call.cancel()
+        log = tmp_path / "stderr"
+        await asyncio.to_thread(eventually, lambda: "The call was cancelled." in log.read_text())
         assert "歯車 turns." in await agent.call("fetch_url", url=site.url)
 
 
