@@ -1,12 +1,12 @@
 # Build from the repository's root. To pin a base, pass NAME@sha256:DIGEST (docs/deployment.md).
-# Both must be Debian 12: the environment is made for its Python, 3.11.
-ARG BUILD_IMAGE=docker.io/library/debian:12-slim
-ARG RUNTIME_IMAGE=gcr.io/distroless/python3-debian12:latest
+# Both must be Debian 13: the environment is made for its Python, 3.13.
+ARG BUILD_IMAGE=docker.io/library/debian:13-slim
+ARG RUNTIME_IMAGE=gcr.io/distroless/python3-debian13:latest
 
 FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates python3-venv python3-wheel \
-        tesseract-ocr-eng
+    && apt-get install -y --no-install-recommends ca-certificates python3-setuptools \
+        python3-venv tesseract-ocr-eng
 ENV PYTHONDONTWRITEBYTECODE=1
 WORKDIR /src
 
@@ -26,7 +26,9 @@ RUN /usr/bin/python3 -m venv --without-pip /opt/searchwell \
     && /tools/bin/pip --python /opt/searchwell install --no-compile --no-index \
         --find-links /wheels "searchwell[telemetry]"
 # A read-only root cannot keep bytecode, and bytecode with no timestamps is reproducible.
-RUN /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash /opt/searchwell/lib
+# olefile ships one file for Python 2.
+RUN /usr/bin/python3 -m compileall -q --invalidation-mode unchecked-hash -x olefile2 \
+    /opt/searchwell/lib
 ARG HF_ENDPOINT=https://huggingface.co
 RUN /opt/searchwell/bin/searchwell warm --to /opt/model
 RUN install -d -o 1001 -g 1001 /volume/data
@@ -34,7 +36,7 @@ RUN install -d -o 1001 -g 1001 /volume/data
 FROM ${RUNTIME_IMAGE} AS runtime
 # The base has no bytecode for the standard library.
 RUN ["/usr/bin/python3", "-B", "-m", "compileall", "-q", "-f", \
-    "--invalidation-mode", "unchecked-hash", "/usr/lib/python3.11"]
+    "--invalidation-mode", "unchecked-hash", "/usr/lib/python3.13"]
 COPY --from=build /opt/model /opt/model
 COPY --from=build /usr/share/tesseract-ocr /usr/share/tesseract-ocr
 COPY --from=build /opt/searchwell /opt/searchwell
