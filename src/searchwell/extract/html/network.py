@@ -38,14 +38,16 @@ class Committee:
         """`scales` has each feature's mean and spread; `members` has each network's layers."""
         self.stored = stored
         self._mean, self._spread = np.array(list(stored["scales"].values()), np.float32).T
-        self._members = [
-            [(np.array(weights, np.float32), np.array(bias, np.float32)) for weights, bias in each]
-            for each in stored["members"]
+        self._layers = [  # the members' are stacked, so that one product serves them all
+            (
+                np.array([weights for weights, _ in layer], np.float32),
+                np.array([[bias] for _, bias in layer], np.float32),
+            )
+            for layer in zip(*stored["members"], strict=True)
         ]
 
     def predict(self, features: Mapping[str, Array]) -> Array:
         """A probability for each block."""
         rows = np.array([features[name] for name in self.stored["scales"]], np.float32).T
         inputs = standardised(rows, self._mean, self._spread)
-        logits = [activations(layers, inputs)[-1][:, 0] for layers in self._members]
-        return probability(np.mean(logits, 0, float))
+        return probability(activations(self._layers, inputs)[-1][:, :, 0].mean(0, float))

@@ -7,7 +7,7 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.nodes import ancestors, classes, short_text, siblings
+from searchwell.extract.html.nodes import ancestors, attribute, classes, short_text, siblings
 
 _PANEL = re.compile(
     r"(?<![a-z])tab(?!le)|accordi[oa]n|collaps|panel?(?![a-z])|faq|answer|toggle|expand|spoiler"
@@ -25,9 +25,8 @@ _SUBHEADINGS = ("h2", "h3", "h4", "h5", "h6")
 
 def controlled_ids(page: Index) -> set[str]:
     references = [value for name in _REFERENCES for value in page.attributes[name]]
-    for value, nodes in page.attributes["href"].items():
-        if value.startswith("#") and any(node.tag == "a" for node in nodes):
-            references.append(value)
+    addresses = (attribute(link, "href") for link in page.tags["a"])
+    references += (address for address in addresses if address.startswith("#"))
     return {name for value in references for name in value.lstrip("#").split()}
 
 

@@ -24,6 +24,7 @@ _KIND_OF_BYTE = bytes(
     next((kind for kind, members in enumerate(BYTE_KINDS.values()) if byte in members), 7)
     for byte in range(256)
 )
+_ZERO = np.zeros(1, int)
 
 
 def integers(values: Iterable[int]) -> Array:
@@ -55,7 +56,7 @@ class Survey:
 
     def inside(self, values: Array) -> Array:
         """For each box, the sum of its blocks' values."""
-        sums = np.concatenate(([0], values.cumsum()))
+        sums = np.concatenate((_ZERO, values.cumsum()))
         return np.asarray(sums[self.end] - sums[self.start])
 
     def around(self, values: Array, reach: int) -> tuple[Array, Array]:
