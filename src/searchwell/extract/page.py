@@ -50,6 +50,9 @@ def read_page(markup: str, url: str) -> Page:
 def page_document(markup: str, url: str, model: Model | None = None) -> Document:
     page = read_page(markup, url)
     about, layout = page.about, page.layout
+    addresses = Addresses(url, about.base)
+    labels = link_labels(page.index, page.menus, addresses)
+    onward = next_page(page.index, addresses, labels)
     keep: list[bool] = []
     left_out = 0
     if layout.texts:
@@ -57,9 +60,6 @@ def page_document(markup: str, url: str, model: Model | None = None) -> Document
         scores = (model or shipped()).score(survey, describe(survey, about))
         chosen = choose(survey, scores)
         keep, left_out = chosen.tolist(), prose_left_out(survey, chosen)
-    addresses = Addresses(url, about.base)
-    labels = link_labels(page.index, page.menus, addresses)
-    onward = next_page(page.index, addresses, labels)
 
     def written(layout: Layout, keep: list[bool]) -> Document:
         skip = frozenset(_title_blocks(layout, keep, about.title))
