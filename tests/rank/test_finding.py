@@ -108,3 +108,47 @@ async def test_the_library_and_the_command_line_find_too(library, cli, site):
         assert not await web.find(site.url, "keep it wet")
     assert "Not found. The nearest" in cli("read", site.url, "--find", "keep it wet").stdout
     assert json.loads(cli("read", site.url, "--find", "it dry", "--json").stdout)["found"]
+
+
+REPORT = """<title>Report</title><main><p>The <a href="/mill">mill</a> opened in 1850,<sup><a
+href="#n1">[1]</a></sup> on 40 m<sup>2</sup>. Its R&amp;D moved 10<sup>6</sup> litres. It is not
+safe to swim there.</p><ol><li>Open the valve.<li>Start the motor.</ol><ul><li>oil<li>grease</ul>
+<pre>if x != 3: y = x * 2</pre></main>"""
+
+
+async def test_a_quotation_is_found_as_a_browser_a_viewer_or_a_chat_copies_it(library, site):
+    site["/"] = REPORT
+    true = [
+        "The mill opened in 1850,[1] on 40 m²",
+        "The mill opened in 1850, on 40 m2",
+        "The [mill](/mill) opened",
+        "Its R&amp;D moved 10⁶ litres",
+        "Open the valve. Start the motor.",
+        "1. Open the valve.\r\n2. Start the motor.",
+        "• oil\n• grease",
+        "* oil\n* grease",
+        "Start the mo\ufffetor",
+    ]
+    altered = ["moved 106 litres", "if x = 3", "y = x - 2", "opened in 1850,[2] on"]
+    async with library() as web:
+        assert [each for each in true + altered if await web.find(site.url, each)] == true
+
+
+async def test_an_ellipsis_stands_for_words_and_the_reply_shows_them(agent, site):
+    site["/"] = REPORT
+
+    async def reply(words):
+        return await agent.call("fetch_url", url=site.url, find=words)
+
+    abridged = await reply("It is […] safe to swim")
+    assert "Found 1 time, with more words" in abridged and "It is not safe" in abridged
+    assert "Found 1 time." in await reply("...safe to swim…")
+    assert "Not found" in await reply("The mill opened … on 50 m²")
+    assert "Not found" in await reply("safe to swim ... The mill")
+
+
+def test_the_nearest_wording_reaches_a_changed_figure_in_the_next_paragraph():
+    long = f"The survey went on for years, {'and it found more and more mills ' * 9}by the river."
+    document = markdown(f"{FILLER}\n\n{long}\n\nOf those only some 12 still turn.\n\n{FILLER}")
+    nearest = find(document, f"{long} Of those only some 21 still turn.", 2000).nearest
+    assert long in nearest.text and "some 12 still" in nearest.text

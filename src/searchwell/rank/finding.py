@@ -1,30 +1,26 @@
-"""Looks for exact words, whatever their case, spacing, quotes, hyphenation or emphasis."""
+"""Looks for a quotation in a document, and shows its places or the nearest wording."""
 
+import html
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import lru_cache
-from itertools import accumulate
 from operator import attrgetter
 
 from searchwell.document import Document
 from searchwell.errors import BadArgument
 from searchwell.rank import bm25, wording, words
 from searchwell.rank.chunked import Chunked, chunked
+from searchwell.rank.matching import Text
 from searchwell.rank.passages import BETWEEN, Passage, render
 from searchwell.rank.wording import BLANK, Span
 
-_TOKEN = re.compile(
-    rf"""(?P<prefix>^[ >]*+\#++(?=\s)|^(?:\ *>)++)   # of a quote or a heading
-       | (?P<number>(?:(?<![\w%)\0-])[-−–])?(?:(?<![\w.\0])\.)?\d++(?:[.,]\d++)*+)
-       | [{words.UNSPACED_LETTERS}]
-       | [^\W\d_{words.UNSPACED_LETTERS}]++(?:['’]t\b)?  # so that "can" is not found in "can't"
-       | [^\s\0\xad.,;:!?'"‘’‚“”„«»‹›*_`()\[\]|\\…‐-―、。，：；！？「」『』（）-]
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
+_LIST_NUMBER = re.compile(r"^[ >]*+\d{1,3}[.)](?= )", re.MULTILINE)
+_TARGET = re.compile(r"(?<=\])\((?:https?://|mailto:|[#/])(?:[^\s()]|\([^\s()]*+\))*+\)")
+_ELLIPSIS = re.compile(r"…|\.(?: ?\.){2,}+")
+_OMITTED_CHARS = 1000  # the most that an ellipsis stands for
+_CARRIED_WORDS = 4  # in a row, for a neighbour to be part of the nearest wording
 _NEAREST_OF = 8  # chunks, by BM25
 _NEAREST_CHARS = 1200
 _COMPARED_WORDS = 300
@@ -37,66 +33,73 @@ class Matches:
     places: tuple[Passage, ...] = ()  # each in its context, as many as fit
     nearest: Passage | None = None  # when there is none
     more_at: int | None = None  # the offset of the first place that did not fit
+    abridged: bool = False  # the page has more words where the quotation has an ellipsis
 
     def __bool__(self) -> bool:
         return self.found
 
 
-class Text:
-    """A text as one string of its words, figures and signs, and where each came from."""
-
-    def __init__(self, text: str) -> None:
-        self._tokens = [t for t in _TOKEN.finditer(text) if t.lastgroup != "prefix"]
-        keys = [_key(token[0], token.lastgroup) for token in self._tokens]
-        self.key, self._edges = "".join(keys), list(accumulate(map(len, keys), initial=0))
-
-    def find(self, wanted: "Text") -> Iterator[Span]:
-        """Each place starts and ends with a whole word or figure."""
-        at, edges = 0, self._edges
-        while wanted.key and (at := self.key.find(wanted.key, at)) >= 0:
-            end = at + len(wanted.key)
-            first, last = bisect_right(edges, at) - 1, bisect_left(edges, end)
-            if edges[first] == at and edges[last] == end:
-                yield self._tokens[first].start(), self._tokens[last - 1].end()
-                at = end
-            else:
-                at = edges[first + 1]
-
-
-@lru_cache(4096)
-def _key(token: str, kind: str | None) -> str:
-    if kind == "number":  # set apart, so that 3-4 is not 34
-        return f"\0{words.folded(token).replace('−', '-').replace('–', '-')}\0"
-    return words.folded(token).replace("'", "").replace("’", "")
+def find(document: Document, quotation: str, max_chars: int, start: int = 0) -> Matches:
+    """Every place is counted, and those from `start` on are shown."""
+    if not Text(quotation).key:
+        raise BadArgument("find needs a word, a figure or a sign: punctuation is not compared.")
+    pages = chunked(document, max_chars)
+    abridged: list[tuple[Chunked, Span]] = []
+    for read, pasted in _readings(quotation):
+        parts = [part for part in map(Text, _ELLIPSIS.split(pasted)) if part.key]
+        texts = [(page, Text(read(page.document))) for page in pages]
+        wanted = Text(pasted)
+        if found := [(page, span) for page, text in texts for span in text.find(wanted)]:
+            return _shown(found, max_chars, start)
+        if len(parts) > 1 and not abridged:
+            abridged = [(page, span) for page, text in texts for span in _in_turn(text, parts)]
+    if abridged:
+        return replace(_shown(abridged, max_chars, start), abridged=True)
+    if any(Text(document.title).find(Text(quotation))):
+        title = Passage(document.url, 0, 0, document.title, document.url, "Title")
+        return Matches(True, 1, (title,))
+    short = pages if max_chars <= _NEAREST_CHARS else chunked(document, _NEAREST_CHARS)
+    return Matches(False, nearest=_nearest(short, quotation, max_chars))
 
 
-def wording_of(document: Document) -> str:
-    """Its text, with the marks and the lines between its pages blanked."""
+def _readings(quotation: str) -> Iterator[tuple[Callable[[Document], str], str]]:
+    """A copy may or may not have list numbers, citation marks, entities and link targets."""
+    pasted = _blank(_TARGET, quotation)
+    yield _wording, pasted
+    yield lambda document: _blank(_TARGET, document.text), pasted
+    if (unescaped := html.unescape(pasted)) != pasted:
+        yield _wording, unescaped
+    if len(quotation.split()) == 1:  # it may be an address
+        yield attrgetter("text"), quotation
+
+
+def _wording(document: Document) -> str:
+    """Its text, with the marks, list numbers and the lines between its pages blanked."""
     text, parts, at = wording.blanked(document), list[str](), 0
-    for block in document.blocks if document.kind == "pdf" else ():
-        if block.kind == "page":
-            parts += (text[at : block.start], BLANK * (block.end - block.start))
-            at = block.end
+    for kind, start, end, *_ in document.blocks:
+        if kind == "item" and (number := _LIST_NUMBER.match(text, start, end)):
+            end = number.end()
+        elif kind != "page":
+            continue
+        parts += (text[at:start], BLANK * (end - start))
+        at = end
     return "".join([*parts, text[at:]])
 
 
-def find(document: Document, quotation: str, max_chars: int, start: int = 0) -> Matches:
-    """Every place is counted, and those from `start` on are shown."""
-    if not (wanted := Text(quotation)).key:
-        raise BadArgument("find needs a word, a figure or a sign: punctuation is not compared.")
-    pages = chunked(document, max_chars)
-    # A quotation may have been copied with its links, or be the address of one.
-    for text_of in (wording_of, attrgetter("text")):
-        found = [(page, s) for page in pages for s in Text(text_of(page.document)).find(wanted)]
-        if found:
-            return _shown(found, max_chars, start)
-    if any(Text(document.title).find(wanted)):
-        return Matches(
-            True, 1, (Passage(document.url, 0, 0, document.title, document.url, "Title"),)
-        )
-    return Matches(
-        False, nearest=_nearest(chunked(document, min(max_chars, _NEAREST_CHARS)), quotation)
-    )
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: BLANK * len(found[0]), text)
+
+
+def _in_turn(text: Text, parts: Sequence[Text]) -> list[Span]:
+    """Where each part closely follows the one before it."""
+    spans = list(text.find(parts[0]))
+    for part in parts[1:]:
+        ends, starts = [end for _, end in spans], dict[int, Span]()
+        for start, end in text.find(part) if spans else ():
+            if (at := bisect_right(ends, start)) and start - ends[at - 1] <= _OMITTED_CHARS:
+                starts.setdefault(at, (spans[at - 1][0], end))
+        spans = list(starts.values())
+    return spans
 
 
 def _shown(found: list[tuple[Chunked, Span]], max_chars: int, start: int) -> Matches:
@@ -119,7 +122,7 @@ def _shown(found: list[tuple[Chunked, Span]], max_chars: int, start: int) -> Mat
     return Matches(True, len(found), tuple(places))
 
 
-def _nearest(pages: list[Chunked], quotation: str) -> Passage | None:
+def _nearest(pages: list[Chunked], quotation: str, max_chars: int) -> Passage | None:
     """Of the chunks that share its rarest words, the one that has most of them in order."""
     chunks = [(page, chunk) for page in pages for chunk in page.chunks]
     bodies = [page.body(chunk) for page, chunk in chunks]
@@ -127,11 +130,23 @@ def _nearest(pages: list[Chunked], quotation: str) -> Passage | None:
     best = sorted(filter(scores.__getitem__, range(len(chunks))), key=lambda n: -scores[n])
     matcher = SequenceMatcher(b=words.spaced(quotation).split()[:_COMPARED_WORDS], autojunk=False)
 
-    def shared(number: int) -> int:
+    def runs(number: int) -> list[int]:
         matcher.set_seq1(words.spaced(bodies[number]).split()[:_COMPARED_WORDS])
-        return sum(run.size**2 for run in matcher.get_matching_blocks())
+        return [run.size for run in matcher.get_matching_blocks()]
 
     if not best:
         return None
-    page, chunk = chunks[max(best[:_NEAREST_OF], key=shared)]
-    return page.passage(chunk, chunk)
+    at = max(best[:_NEAREST_OF], key=lambda number: sum(size**2 for size in runs(number)))
+    page, chunk = chunks[at]
+    # What was changed may stand in the part of the quotation that the next chunk has.
+    first, last = (
+        chunks[n][1]
+        if n in best
+        and chunks[n][0] is page
+        and page.joins(chunks[min(n, at)][1], chunks[max(n, at)][1])
+        and max(runs(n)) >= _CARRIED_WORDS
+        else chunk
+        for n in (at - 1, at + 1)
+    )
+    wide = page.passage(first, last)
+    return wide if len(render([wide])) <= max_chars else page.passage(chunk, chunk)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from searchwell import urls
 from searchwell.document import Document
 from searchwell.rank import wording, words
-from searchwell.rank.finding import Text
+from searchwell.rank.matching import Text
 from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
 from searchwell.text import one_line

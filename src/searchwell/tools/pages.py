@@ -73,7 +73,9 @@ def aside_notice(passages: Sequence[Passage]) -> list[str]:
 def found(matches: Matches) -> str:
     """The answer to `find`."""
     if matches.found:
-        return f"Found {counted(matches.count, 'time')}.\n\n{render(matches.places)}".rstrip()
+        caveat = ", with more words where the quotation has an ellipsis" * matches.abridged
+        said = f"Found {counted(matches.count, 'time')}{caveat}."
+        return f"{said}\n\n{render(matches.places)}".rstrip()
     if matches.nearest:
         return f"Not found. The nearest wording:\n\n{render([matches.nearest])}"
     return "Not found, and nothing like it."
