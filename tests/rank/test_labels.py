@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from searchwell.rank.finding import find
 from searchwell.rank.identifiers import identifiers
 from searchwell.rank.passages import render
 from searchwell.rank.shortlist import Shortlist
@@ -100,3 +101,38 @@ async def test_a_sheets_passage_names_the_sheet_and_its_rows(agent, site):
     )
     first, last = (row.split()[-3] for row in (shown[0], shown[-1]))
     assert label.endswith(f", rows {first}-{last}]") and header == "| Part | Weight |"
+
+
+@pytest.mark.parametrize(
+    "interruption",
+    [
+        '<div class="note"><h3>Note</h3><p>Costs are only estimates, and so they vary.</p></div>',
+        "<aside><h2>Sidebar</h2><p>Costs are only estimates, and so they vary.</p></aside>",
+    ],
+)
+async def test_a_section_goes_on_after_a_note_or_a_sidebar(library, site, interruption):
+    more = "<p>The planner weighs each way to run a query, and takes the cheapest one.</p>" * 20
+    site["/"] = (
+        f"<main><h1>Planner</h1><h3 id=costs>Costs</h3>{more}{interruption}{more}"
+        f"<dl><dt>page_cost</dt><dd>The default is 4.</dd></dl></main>"
+    )
+    async with library() as web:
+        (place,) = (await web.find(site.url, "default is 4")).places
+    assert place.heading == "Costs"
+
+
+async def test_a_bold_name_under_a_rule_starts_an_entry(library, site):
+    site["/"] = "<title>Pragmas</title>" + "".join(
+        f"<hr><p><b>PRAGMA size_{n}=</b><i>N</i><b>;</b><p>{'It sets a size of the file. ' * 15}"
+        f"<p>It starts at {n}00."
+        for n in range(1, 6)
+    )
+    async with library() as web:
+        (place,) = (await web.find(site.url, "starts at 300")).places
+    assert place.text.startswith("PRAGMA size_3=") and place.text.count("PRAGMA") == 1
+
+
+def test_a_link_passes_over_a_name_that_occurs_earlier():
+    text = f"Use --amend with care.\n\n{FILLER}\n\n## End\n\n{FILLER}\n\n`--amend`: Replaces a tip."
+    link = find(markdown(text), "amend replaces", 600).places[0].link
+    assert link == f"{URL}#:~:text=Replaces%20a"

@@ -1,6 +1,7 @@
 """Links that open a page at a given place."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from searchwell.rank.wording import bare
 
 _NEAR_CHARS = 2500  # about a screen: further from its anchor, a place is found by its words
 _LOOKED_AT_CHARS = 600
+_RUNS = 8  # of plain words, that are tried
 _LEAST_WORDS, _MOST_WORDS = 2, 8
 _LEAST_CHARS, _MOST_CHARS = 10, 60
 # Words that a browser shows as we have them: no markup stands among them.
@@ -39,31 +41,32 @@ class Places:
         )
         if anchor and offset - self._anchors.get(block.anchor, offset) <= _NEAR_CHARS:
             return self._url + anchor
-        if self._url.startswith("http") and (words := self._words(block, offset)):
+        if self._url.startswith("http") and (words := self._words(offset)):
             escaped = _ESCAPED.sub(lambda sign: f"%{ord(sign[0]):02X}", words)
             return f"{self._url}{'' if routed else '#'}:~:text={escaped}"
         return self._url + anchor
 
-    def _words(self, block: Block, offset: int) -> str:
-        """The fewest words at `offset` that do not occur before it."""
-        start, end = wording.content(self._text, block)
-        start = max(start, offset)
-        ahead = bare(self._text[start : min(end, start + _LOOKED_AT_CHARS)])
-        ahead = ahead if end <= start + _LOOKED_AT_CHARS else ahead.rpartition(" ")[0]
-        ahead = ahead.lstrip(wording.LINE_MARKS) if start == block.start else ahead
-        run: list[str] = []
-        for found in islice(_PLAIN_RUN.finditer(ahead), _MOST_WORDS):
-            if len(run := max(run, found[0].split()[:_MOST_WORDS], key=len)) >= _LEAST_WORDS:
-                break
-        words, here = run[:_LEAST_WORDS], wording.length(self._text, 0, start)
-        while words != run and (
-            len(said := " ".join(words).lower()) < _LEAST_CHARS
-            or self._lowered.find(said, 0, here) >= 0
-        ):
-            words = run[: len(words) + 1]
-        while len(" ".join(words)) > _MOST_CHARS:
-            words.pop()
-        return " ".join(words).rstrip(",.")
+    def _words(self, offset: int) -> str:
+        """The fewest words at or soon after `offset` that do not occur before them."""
+        here, repeated = wording.length(self._text, 0, offset), ""
+        for run in islice(self._runs(offset), _RUNS):
+            for count in range(min(_LEAST_WORDS, len(run)), len(run) + 1):
+                if len(words := " ".join(run[:count]).rstrip(",.")) > _MOST_CHARS:
+                    break
+                repeated = repeated or words
+                is_enough = len(words) >= _LEAST_CHARS or (count == len(run) and len(words) > 4)
+                if is_enough and self._lowered.find(words.lower(), 0, here) < 0:
+                    return words
+        return repeated
+
+    def _runs(self, offset: int) -> Iterator[list[str]]:
+        at, stop = max(wording.block_at(self._document, offset), 0), offset + _LOOKED_AT_CHARS
+        for block in self._document.blocks[at : at + _RUNS]:
+            start, end = wording.content(self._text, block)
+            ahead = bare(self._text[max(start, offset) : min(end, stop)])
+            ahead = ahead if end <= stop else ahead.rpartition(" ")[0]
+            ahead = ahead.lstrip(wording.LINE_MARKS) if offset <= block.start else ahead
+            yield from (run[0].split()[:_MOST_WORDS] for run in _PLAIN_RUN.finditer(ahead))
 
     @cached_property
     def _anchors(self) -> dict[str, int]:

@@ -4,12 +4,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from searchwell.extract.html.blocks import Layout
+from searchwell.extract.html.names import word_set
+from searchwell.extract.html.nodes import classes
 
 MAX_ANCHOR_CHARS = 200
 MAX_PATH = 12
 
 _TERM_LEVEL = 7
 _SELF_CONTAINED = frozenset({"article", "aside", "dialog", "footer", "main", "nav"})
+_CALLOUTS = word_set("admonition alert callout caution danger hint important note tip warning")
+_CALLOUT_LEVEL = 3  # a higher heading is a title, such as that of a page of notes
 
 
 class _Section(NamedTuple):
@@ -37,10 +41,14 @@ class Sections:
         self._leave_ended(block)
         anchor = self._own_anchor(block, box)
         holder = layout.parents[box]
+        if level >= _CALLOUT_LEVEL and self._opens_callout(block, holder):
+            # "Note" names no section, and the one that it interrupts goes on.
+            return (*sections[-1].path[: MAX_PATH - 1], text), anchor or sections[-1].anchor
         if level:
             while holder and layout.tags[holder] not in _SELF_CONTAINED:
                 holder = layout.parents[holder]
-            while sections[-1].level >= level:
+            # A section that goes on after a sidebar stays open.
+            while sections[-1].level >= level and sections[-1].end <= layout.ends[holder]:
                 sections.pop()
         else:
             level = _TERM_LEVEL + holder  # a list inside another has a later box
@@ -49,7 +57,7 @@ class Sections:
             while sections[-1].level >= level:
                 sections.pop()
             self._last_term = block
-        outer = sections[-1]
+        outer = next(section for section in reversed(sections) if section.level < level)
         path, anchor = (*outer.path[: MAX_PATH - 1], text), anchor or outer.anchor
         sections.append(_Section(path, anchor, level, min(layout.ends[holder], outer.end)))
         return path, anchor
@@ -69,6 +77,14 @@ class Sections:
         """The same, for what stands between `block` and the one before it."""
         self._leave_ended(block - 1)
         return self._open[-1].path, self._open[-1].anchor
+
+    def _opens_callout(self, block: int, box: int) -> bool:
+        layout = self._layout
+        return (
+            box > 0
+            and layout.starts[box] == block
+            and not _CALLOUTS.isdisjoint(classes(layout.nodes[box]).split())
+        )
 
     def _leave_ended(self, block: int) -> None:
         while self._open[-1].end <= block and len(self._open) > 1:
