@@ -136,3 +136,18 @@ def test_a_link_passes_over_a_name_that_occurs_earlier():
     text = f"Use --amend with care.\n\n{FILLER}\n\n## End\n\n{FILLER}\n\n`--amend`: Replaces a tip."
     link = find(markdown(text), "amend replaces", 600).places[0].link
     assert link == f"{URL}#:~:text=Replaces%20a"
+
+
+def test_words_that_introduce_a_table_come_with_its_first_rows():
+    table = "| Name | Year |\n|---|---|\n| Ada | 1919 |\n| Bea | 1930 |"
+    document = markdown(
+        f"{FILLER}\n\n## List\n\nThese horses won the crown.\n\n{table}\n\n{FILLER}"
+    )
+    assert "won the crown.\n\n| Name | Year |\n|---|---|\n| Ada" in render(best("horses", document))
+
+
+@pytest.mark.parametrize(("items", "ending"), [(3, "- Number 2 of the stable"), (60, "stable\n…")])
+def test_a_list_that_is_cut_short_does_not_read_as_whole(items, ending):
+    listed = "\n".join(f"- Number {n} of the stable" for n in range(items))
+    document = markdown(f"{FILLER}\n\n## A\n\nThe winners are:\n\n{listed}\n\n## B\n\n{FILLER}")
+    assert max(best("winners", document), key=lambda p: p.score).text.endswith(ending)

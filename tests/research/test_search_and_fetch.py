@@ -54,9 +54,7 @@ async def test_a_slow_result_gets_the_next_started_beside_it(agent, site, monkey
 async def test_a_long_page_is_shown_as_its_best_passages(agent, site):
     site["/1"] = Response(LONG, type="text/plain")
     text = await agent.call("search_and_fetch", query="millstone weight", max_chars=600)
-    page = text.partition("--- Best passages: Result 1 ---\n")[2].rpartition("\n\n[best passages")[
-        0
-    ]
+    page = text.partition("--- Best passages: Result 1 ---\n")[2].partition("\n\n[best")[0]
     assert ANSWER in page
     assert len(page) <= 600
 
@@ -106,3 +104,20 @@ async def test_each_page_is_signed_under_its_own_address(agent, site, searxng):
     sources = [re.search('source="(.*?)"', attributes)[1] for attributes in signed]
     assert sources == [searxng.url, *(f"{site.url}/{n}" for n in (1, 2, 3))]
     assert reply.count("Security fence protocol") == 1
+
+
+@pytest.mark.parametrize("room", [-2000, 20, 2000])
+async def test_an_answer_in_the_cut_text_is_shown_whether_or_not_the_page_fits(
+    agent, library, site, searxng, room
+):
+    said = "Gears carry torque from shaft {} to another, and change its speed as they turn."
+    site["/gears"] = (
+        article("<p>".join(map(said.format, range(60))))
+        + "<footer><p>The warranty lasts 17 months.</p><p>© Gears Ltd. All rights reserved.</p>"
+    )
+    searxng["/search"] = found(hit(f"{site.url}/gears", "Gears"))
+    async with library() as web:
+        text = (await web.read(f"{site.url}/gears")).text
+    assert "warranty" not in text
+    asked = {"query": "how long is the warranty", "max_chars": len(text) + room}
+    assert "17 months" in await agent.call("search_and_fetch", **asked)

@@ -10,7 +10,7 @@ from operator import attrgetter
 from searchwell.document import Block, Document
 from searchwell.packing import unpack
 from searchwell.rank import wording
-from searchwell.rank.chunks import TERM_CHARS, Chunk, parts, split
+from searchwell.rank.chunks import TERM_CHARS, Chunk, introduces, parts, split
 from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
 from searchwell.rank.wording import BLANK, UNSHOWN, bare
@@ -73,6 +73,7 @@ class Chunked:
         body = bare(_IMAGE_LINE.sub("", self.text[chunk.start : end])).rstrip()
         opening = wording.fences(self.text, block)[0] if chunk.start > block.start else ""
         closing = wording.fences(self.text, ending)[1] if end < ending.end else ""
+        closing = "…" if self._cuts_a_list(chunk.start, last) else closing
         lead = self._lead(chunk)
         if len(lead) + chunk.size > self._room:
             lead = ""
@@ -87,6 +88,16 @@ class Chunked:
     def link(self, offset: int) -> str:
         block = self.document.blocks[wording.block_at(self.document, offset)]
         return self._places.link(block, offset)
+
+    def _cuts_a_list(self, start: int, last: Chunk) -> bool:
+        """Under the words that introduce it, a part of a list would read as the whole."""
+        if last.last.kind != "item":
+            return False
+        blocks = self.document.blocks
+        first, final = (wording.block_at(self.document, at) for at in (start, last.end - 1))
+        return [block.kind for block in blocks[final + 1 : final + 2]] == ["item"] and any(
+            introduces(self.text, block.end) for block in blocks[first:final]
+        )
 
     def _lead(self, chunk: Chunk) -> str:
         if not (lead := chunk.lead):

@@ -1,7 +1,8 @@
 """Groups a document's blocks, and the sentences of long ones, into the chunks that are scored."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from searchwell.document import Block, Document
 from searchwell.rank import wording
@@ -12,6 +13,8 @@ WHOLE_CHARS = 4000  # a code block or table row is kept whole up to here, if the
 TERM_CHARS = 200
 _PART_CHARS = 50  # shorter sentences stay together
 _SENTENCE_CHARS = 1000  # a longer one is a log or a list, with no full stops
+_ENDING_CHARS = 300  # a citation mark and its target may follow a colon
+_CAPTION_CHARS = 150
 _NAMES = ("heading", "term", "header")  # say nothing without what follows
 
 
@@ -27,7 +30,8 @@ class Chunk:
 
 def split(document: Document, text: str, room: int, gaps: Container[int]) -> list[Chunk]:
     """`text` is the document's, with what is not shown blanked. Each chunk fits `room`."""
-    chunks = _grouped(text, _pieces(document, text, room), min(CHUNK_CHARS, room), room, gaps)
+    pieces = list(_pieces(document, text, room))
+    chunks = _grouped(text, pieces, min(CHUNK_CHARS, room), room, gaps)
     return [chunk for chunk in chunks if chunk.last.kind != "header"] or chunks
 
 
@@ -35,7 +39,8 @@ def parts(document: Document, text: str, room: int, chunk: Chunk) -> list[Chunk]
     """A chunk as its sentences or rows, so that the best of them can be shown without the rest."""
     pieces: list[Chunk] = []
     for block in wording.blocks_in(document, chunk.start, chunk.end):
-        if block.kind == "code":
+        starts_list = block.kind == "item" and pieces and introduces(text, pieces[-1].end)
+        if block.kind == "code" or starts_list:
             return [chunk]
         lead = _lead_after(pieces[-1]) if pieces else chunk.lead
         lead = None if lead and lead.kind == "header" and block.kind != "row" else lead
@@ -49,17 +54,25 @@ def _lead_after(piece: Chunk) -> Block | None:
 
 
 def _grouped(
-    text: str, pieces: Iterable[Chunk], size: int, room: int, gaps: Container[int]
+    text: str, pieces: list[Chunk], size: int, room: int, gaps: Container[int]
 ) -> list[Chunk]:
     chunks: list[Chunk] = []
-    for piece in pieces:
-        if chunks and piece.start not in gaps and _continues(text, chunks[-1], piece, size, room):
+    for piece, following in zip_longest(pieces, pieces[1:]):
+        # A header goes with the words that introduce it only if its first row can too.
+        is_header = piece.first.kind == "header"
+        left = room - (following.end - piece.end if following and is_header else 0)
+        if chunks and piece.start not in gaps and _continues(text, chunks[-1], piece, size, left):
             chunk = chunks[-1]
             chunk.size += piece.size + piece.start - chunk.end
             chunk.end, chunk.last = piece.end, piece.last
         else:
             chunks.append(piece)
     return chunks
+
+
+def introduces(text: str, end: int) -> bool:
+    """Whether the words that end here lead in to what follows."""
+    return text[max(end - _ENDING_CHARS, 0) : end].rstrip(f"{BLANK}* \n").endswith(":")
 
 
 def _continues(text: str, chunk: Chunk, piece: Chunk, usual: int, room: int) -> bool:
@@ -74,14 +87,14 @@ def _continues(text: str, chunk: Chunk, piece: Chunk, usual: int, room: int) -> 
     if last.kind in _NAMES:
         # A term with no definition is not the name of the next section.
         return size <= room and (block.kind != "heading" or last.kind == "heading")
-    if (
-        block.kind in _NAMES
-        or block.path != last.path
-        or (block.kind == "row") != (last.kind == "row")
-    ):
+    if block.path != last.path or block.kind in ("heading", "term"):
         return False
-    introduces = text[max(chunk.end - 3, 0) : chunk.end].rstrip(f"{BLANK}* \n").endswith(":")
-    return size <= min(2 * CHUNK_CHARS if introduces and block.kind != "row" else usual, room)
+    if last.kind == "row" or block.kind == "row":
+        return last.kind == block.kind and size <= min(usual, room)
+    is_caption = block.kind == "header" and chunk.size <= _CAPTION_CHARS
+    if is_caption or introduces(text, chunk.end):
+        return size <= min(2 * CHUNK_CHARS, room)
+    return block.kind != "header" and size <= min(usual, room)
 
 
 def _pieces(document: Document, text: str, room: int) -> Iterator[Chunk]:

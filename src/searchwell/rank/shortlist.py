@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count, islice, zip_longest
 
@@ -25,10 +26,13 @@ _OFF_TOPIC = 4  # logits, off a chunk's sentence that has none of the question's
 _UNDIVIDED = 2  # the best chunks, which keep all their sentences
 _NAMED = 1  # for the entry or section that an identifier names
 _UNRELATED = -9.5  # a logit
+_CITING = 8  # logits, off a list of sources: the model takes its titles for answers
 _FEW = 3  # passages shown when none answers
-_LEADING = 5  # boilerplate is shown only from these ranks
+_LEADING = 5  # boilerplate is shown only from these ranks, unless it is prose
+_PROSE_CHARS = 150
+_TABLE_RULE = re.compile(r"^[ |:-]++$", re.MULTILINE)
 _SOURCES = re.compile(
-    "references?|bibliography|(?:foot|end)notes|citations|sources|works cited|external links|"
+    "references|bibliography|(?:foot|end)notes|citations|sources|works cited|external links|"
     "further reading|see also|(?:table of )?contents|related (?:articles|posts)",
     re.IGNORECASE,
 )
@@ -43,6 +47,7 @@ class _Candidate:
     score: float = 0
     matches: bool = False  # it has some of the question's words
     undivided: bool = False
+    cites: bool = False  # it is in a list of sources or of contents
 
 
 class Shortlist:
@@ -69,18 +74,24 @@ class Shortlist:
 
     def best(self, logits: Sequence[float] | None) -> Passages:
         """`logits` are those of the first `texts`."""
-        ranked, fits = self._ranked(logits or ()), self._spare >= 0
+        ranked = self._ranked(logits or ())
         related = max(logits) >= _UNRELATED if logits else any(c.matches for c in ranked)
-        related = related or fits or any(self._holders.values())
+        related = related or any(self._holders.values())
+        fits = self._spare >= 0 and not (related and ranked and self._is_crowded_out(ranked[0]))
+        related = related or fits
         budget = Budget(self._spare - len(BETWEEN) if fits else self._max_chars)
         wanted = (
             each
             for rank, each in enumerate(ranked[:_LEADING] if fits else ranked)
-            if (rank < _LEADING and each.matches if each.page.aside else not fits)
+            if (_is_worth_showing(each, rank) if each.page.aside else not fits)
         )
-        distinct = _distinct(wanted)
+        distinct, refused = _distinct(wanted), set[tuple[Chunked, int]]()
         for each in self._in_parts(distinct) if related else islice(distinct, _FEW):
-            budget.take(each.page, each.chunk, each.score)
+            # The rest of a chunk is no use without its best sentence.
+            if (key := (each.page, each.index)) not in refused and not budget.take(
+                each.page, each.chunk, each.score
+            ):
+                refused.add(key)
             if budget.spent:
                 break
         passages = Passages(notes=self._notes(related))
@@ -88,6 +99,11 @@ class Shortlist:
             passages += [whole(document)] if fits else []
             passages += (passage for page in pages for passage in budget.passages(page))
         return passages
+
+    def _is_crowded_out(self, best: _Candidate) -> bool:
+        """The pages fit whole, but would leave no room for an answer in their boilerplate."""
+        room = Budget(self._spare - len(BETWEEN))
+        return best.page.aside and best.matches and not room.take(best.page, best.chunk)
 
     def _in_parts(self, ranked: Iterable[_Candidate]) -> Iterator[_Candidate]:
         """The ends of a chunk that are beside the question wait for the next chunks' best."""
@@ -125,8 +141,9 @@ class Shortlist:
             if each.page.aside:
                 each.matches &= each.body.strip("# \n") not in each.page.document.title
                 each.score -= _ASIDE
-            elif any(map(_SOURCES.fullmatch, each.chunk.first.path)):
+            elif _is_back_matter(each.chunk.first.path, question):
                 each.score -= _BACK_MATTER
+                each.cites = each.chunk.last.kind == "item"
             else:
                 each.score += _OPENING / (each.index + 1) * (alone or tops[each.page] / top)
 
@@ -154,6 +171,7 @@ class Shortlist:
         unscored = min(logits, default=0)
         for each, logit in zip_longest(self._candidates, logits):
             each.score = _PRIOR * each.score + (unscored if logit is None else logit)
+            each.score -= _CITING * each.cites
         ranked = sorted(self._candidates, key=lambda each: -each.score)
         held = filter(None, self._holders.values())
         first = [max(holders, key=lambda each: each.score) for holders in held]
@@ -174,6 +192,16 @@ class Shortlist:
             yield f"nothing on {where} seems to answer the question, so only the nearest is shown"
 
 
+@lru_cache(16)
+def _is_back_matter(path: tuple[str, ...], question: str) -> bool:
+    return any(_SOURCES.fullmatch(name) and name.lower() not in question.lower() for name in path)
+
+
+def _is_worth_showing(aside: _Candidate, rank: int) -> bool:
+    is_prose = aside.chunk.last.kind == "paragraph" and aside.chunk.size >= _PROSE_CHARS
+    return aside.matches and rank < (RERANKED if is_prose else _LEADING)
+
+
 def _distinct(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
     """Pages repeat each other."""
     seen = set()
@@ -192,6 +220,7 @@ def _for_model(candidate: _Candidate, titled: bool) -> str:
         [wording.content(page.text, chunk.lead)] if chunk.first.kind == "row" and chunk.lead else []
     )
     body = " ".join(wording.plain(document, *span) for span in [*header, (start, chunk.end)])
-    body = body.replace(" | ", ", ").replace("|", "") if chunk.last.kind == "row" else body
+    if chunk.last.kind == "row":
+        body = _TABLE_RULE.sub("", body).replace(" | ", ", ").replace("|", "")
     names = " - ".join(filter(None, [document.title * titled, *page.path(chunk.last)[-2:]]))
     return " ".join(f"{names}: {body}".split()) if names else " ".join(body.split())
