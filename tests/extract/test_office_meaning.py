@@ -88,6 +88,13 @@ async def test_white_names_stay_where_a_table_style_colours_their_row(extract):
     assert "| Port | Fee |" in (await extract(xlsx([["Port", "Fee"], ["East", 1]], change))).text
 
 
+@pytest.mark.parametrize(("suffix", "formula"), [("doc", "[object]"), ("rtf", r"$\frac{3}{4}$")])
+async def test_a_field_that_draws_is_not_lost(extract, suffix, formula):
+    text = (await extract(made(f"fields.{suffix}"))).text
+    assert text.startswith("^{14}C decays; 5 m^2 and 6 m^2")
+    assert f"Half is {formula} full.\n\nPort 港(みなと) here." in text
+
+
 async def test_a_style_can_hide_a_run(extract):
     body = docx("<w:p>", run("It is "), run("not ", '<w:rStyle w:val="Q"/>'), run("due."), "</w:p>")
     styles = '<w:style w:styleId="Q"><w:basedOn w:val="H"/></w:style>'

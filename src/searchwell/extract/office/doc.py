@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from searchwell.extract.office import fields
 from searchwell.extract.office.binary import Container
 from searchwell.extract.office.characters import written_out
 from searchwell.extract.office.doc_formats import Formats, part
@@ -20,6 +21,7 @@ _WORD_97, _ENCRYPTED = 0xC1, 0x100
 _NOTHING = "\x1f"  # an optional hyphen, which is not shown
 _SHOWN = re.compile("[^\x00-\x1f]")
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*+")
+_FIELD = re.compile("\x13([^\x13-\x15]*+)(?:\x14[\x01\x08]?)?\x15")  # with no text as its result
 _CONTEXT = 8
 
 
@@ -27,6 +29,10 @@ class _Piece(NamedTuple):
     start: int  # in the stream
     end: int
     encoding: str
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
 
     def text(self, stream: bytes | bytearray, start: int = 0, end: int = 2**32) -> str:
         return stream[max(start, self.start) : min(end, self.end)].decode(self.encoding, "replace")
@@ -50,6 +56,10 @@ def prepare(container: Container) -> Prepared:
         if look.is_unseen and not look.shown(text := piece.text(stream, start, end)):
             nothing = _SHOWN.sub(_NOTHING, text).encode(piece.encoding)
             stream[start:end] = nothing.ljust(end - start, b"\0")
+    for piece in pieces:
+        text = _FIELD.sub(_as_text, was := piece.text(stream))
+        if text != was and len(mended := text.encode(piece.encoding, "replace")) == piece.size:
+            stream[piece.start : piece.end] = mended
     container.write("WordDocument", bytes(stream))
     prepared = container.prepared()
     prepared.patches = [patch for run in runs if (patch := _patch(stream, *run))]
@@ -59,6 +69,12 @@ def prepare(container: Container) -> Prepared:
     prepared.margins = re.split("[\r\x07]", margins)
     prepared.comments = [f"Comment: {said}" for said in comments.split("\x05") if said.strip()]
     return prepared
+
+
+def _as_text(field: re.Match[str]) -> str:
+    """In as many characters, since the file cannot grow."""
+    shown = fields.drawn(field[1].replace(_NOTHING, ""))
+    return (_NOTHING + shown).ljust(len(field[0]), _NOTHING) if shown else field[0]
 
 
 def _pieces(data: bytes) -> Iterator[_Piece]:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from searchwell.extract.office import fields
 from searchwell.extract.office.characters import in_font, shifted
 from searchwell.extract.office.looks import WHITE, Look, from_bytes
 from searchwell.extract.office.package import Prepared
@@ -13,6 +14,10 @@ _TOKEN = re.compile(
     r"|\\'(?P<byte>[0-9a-fA-F]{2})|(?P<text>[^\\{}\r\n]+|\\[\\{}~_])|(?s:\\?.)"
 )
 _FONT = re.compile(r"\\f(\d{1,9})\\[^;]{0,200}?[ }](Symbol|Wingdings(?: 2)?)[;{]")
+_EQ_FIELD = re.compile(
+    r"\{\\field\s*\{\\\*\\fldinst\b((?=[^}]{0,300}\bEQ )(?:[^{}]++|\{[^{}]*+\}){1,100}+)\}"
+    r"\s*\{\\fldrslt ?(?:\{[^{}]*+\})?\}"
+)
 _COLOUR_TABLE = re.compile(r"\\colortbl([^}]*)")
 _CHANNEL = re.compile(r"\\(?:red|green|blue)(\d{1,3})")
 _BACKDROP = re.compile(r"\\(?:shp|do|background)\b")
@@ -55,7 +60,7 @@ class _Tables:
 
 
 def prepare(body: bytes) -> Prepared:
-    source = body.decode("latin-1")
+    source = _EQ_FIELD.sub(_as_result, body.decode("latin-1"))
     tables, states, parts = _Tables(source), [_State({})], list[str]()
     for token in _TOKEN.finditer(source):
         state, written = states[-1], token[0]
@@ -70,6 +75,22 @@ def prepare(body: bytes) -> Prepared:
         parts.append(written)
     notes = ["page headers and footers are not read"] if _MARGIN.search(source) else []
     return Prepared("".join(parts).encode("latin-1"), notes=notes)
+
+
+def _as_result(field: re.Match[str]) -> str:
+    """Only a code in Unicode can be read without the file's code page."""
+    code = "".join(map(_characters, _TOKEN.finditer(field[1])))
+    return (
+        field[0]
+        if "\ufffd" in code
+        else f"{{\\field{{\\*\\fldinst }}{{\\fldrslt {_escaped(fields.drawn(code))}}}"
+    )
+
+
+def _characters(token: re.Match[str]) -> str:
+    if token["code"]:
+        return chr(int(token["code"]) & 0xFFFF)
+    return "\ufffd" if token["byte"] else (token["text"] or "")[token[0].startswith("\\") :]
 
 
 def _after(state: _State, word: str, value: str | None) -> _State:
