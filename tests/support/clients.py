@@ -1,6 +1,7 @@
 """Other projects' clients, installed apart, since their pins clash with ours."""
 
 import os
+import re
 import shutil
 import subprocess
 import venv
@@ -21,13 +22,13 @@ def node_with(package, tmp_path):
     """Node, and a copy of the folder `package` with its dependencies installed."""
     node, npm = require("node", "apt-get install nodejs"), require("npm", "apt-get install npm")
     folder = shutil.copytree(package, tmp_path / "client")
-    if subprocess.call([npm, "install", "--no-audit", "--no-fund", "--ignore-scripts"], cwd=folder):
-        missing("a client from npm", f"npm install, in {package}")
+    if subprocess.call([npm, "ci", "--no-audit", "--no-fund", "--ignore-scripts"], cwd=folder):
+        missing("a client from npm", f"npm ci, in {package}")
     return node, folder
 
 
 def untraced():
     """An environment in which the clients report to no one."""
-    theirs = ("LANGSMITH", "LANGCHAIN", "TAVILY", "FIRECRAWL")
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+    theirs = re.compile("^(LANGSMITH|LANGCHAIN|TAVILY|FIRECRAWL)|_PROXY$", re.IGNORECASE)
+    kept = {name: value for name, value in os.environ.items() if not theirs.search(name)}
     return kept | {"LANGSMITH_TRACING": "false"}

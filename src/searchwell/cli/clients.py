@@ -74,13 +74,40 @@ def _vscode(settings: Settings) -> Configuration:
 
 
 def _librechat(settings: Settings) -> Configuration:
-    # JSON values are valid YAML, and need no quoting rules of their own.
+    origin = _origin(settings)
+    allowed = {"allowedAddresses": [origin.partition("://")[2]]}
     entry = {"type": "stdio", **_entry(settings, "streamable-http"), "timeout": 60000}
-    lines = ["mcpServers:", "  searchwell:"]
-    lines += (f"    {key}: {json.dumps(value)}" for key, value in entry.items())
     if settings.mcp_port:
-        lines += ["mcpSettings:", f'  allowedAddresses: ["localhost:{settings.mcp_port}"]']
+        entry["requiresOAuth"] = False  # it takes our 401 to a probe with no token for OAuth
+    providers = {
+        "searchProvider": "searxng",
+        "scraperProvider": "firecrawl",
+        "rerankerType": "jina",
+    }
+    variables = {
+        "searxngInstanceUrl": ("SEARXNG_INSTANCE_URL", f"{origin}/searxng"),
+        "searxngApiKey": ("SEARXNG_API_KEY", _TOKEN),
+        "firecrawlApiUrl": ("FIRECRAWL_API_URL", origin),
+        "firecrawlApiKey": ("FIRECRAWL_API_KEY", _TOKEN),
+        "jinaApiUrl": ("JINA_API_URL", f"{origin}/v1/rerank"),
+        "jinaApiKey": ("JINA_API_KEY", _TOKEN),
+    }
+    references = {key: f"${{{name}}}" for key, (name, _) in variables.items()}
+    lines = [
+        "mcpServers:",
+        *_yaml("searchwell", entry, indent="  "),
+        *(_yaml("mcpSettings", allowed) if settings.mcp_port else []),
+        *_yaml("webSearch", {**providers, **references, "scraperTimeout": 20000, **allowed}),
+        "# For webSearch, serve with MCP_PORT, and put these in LibreChat's .env, without the #:",
+        *(f"# {name}={value}" for name, value in variables.values()),
+    ]
     return "Add to librechat.yaml:", "\n".join(lines)
+
+
+def _yaml(name: str, fields: dict[str, Any], indent: str = "") -> list[str]:
+    # JSON values are valid YAML, and need no quoting rules of their own.
+    lines = (f"{indent}  {key}: {json.dumps(value)}" for key, value in fields.items())
+    return [f"{indent}{name}:", *lines]
 
 
 def _open_webui(settings: Settings) -> Configuration:
@@ -91,6 +118,13 @@ def _open_webui(settings: Settings) -> Configuration:
             f"EXTERNAL_WEB_{part}_URL={_origin(settings)}/openwebui/{route}",
             f"EXTERNAL_WEB_{part}_API_KEY={_TOKEN}",
         ]
+    lines += [
+        "ENABLE_RAG_HYBRID_SEARCH=true",  # it reranks only then
+        "RAG_RERANKING_ENGINE=external",
+        "RAG_RERANKING_MODEL=searchwell",
+        f"RAG_EXTERNAL_RERANKER_URL={_origin(settings)}/v1/rerank",
+        f"RAG_EXTERNAL_RERANKER_API_KEY={_TOKEN}",
+    ]
     return "Serve with MCP_PORT, and set these in Open WebUI's environment:", "\n".join(lines)
 
 

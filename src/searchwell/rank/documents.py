@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
+from searchwell.budget import keep
 from searchwell.call import charge
 from searchwell.rank import bm25
 from searchwell.rank.ranker import Ranker
 from searchwell.scheduler import compute
+from searchwell.text import scrub
 
 MAX_FOR_MODEL = 100
 _DOCUMENTS_A_REQUEST = 500  # as the rate limit counts them
 
 
-async def relevance(ranker: Ranker, query: str, texts: Sequence[str]) -> list[float]:
+async def relevance(ranker: Ranker, query: str, documents: Sequence[str]) -> list[float]:
     """Of a long list, the model scores BM25's best. The rest follow them, in BM25's order."""
-    await charge(len(texts) // _DOCUMENTS_A_REQUEST)
+    await charge(len(documents) // _DOCUMENTS_A_REQUEST)
+    keep(sum(map(len, documents)))
+    # An app that cuts text by UTF-16 units sends halves of characters, which no tokenizer takes.
+    texts = await compute(lambda: list(map(scrub, documents)))
     if len(texts) <= MAX_FOR_MODEL:
         return await ranker.relevance(query, texts) if texts else []
     rough = await compute(bm25.scores, query, texts)

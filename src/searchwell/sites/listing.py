@@ -76,6 +76,14 @@ def about(found: Pages[Entry], words: str, most: int) -> Pages[Entry]:
     return Pages(best, found.notes, found.root, found.found_by)
 
 
+def one_for_each_path(entries: Iterable[Entry]) -> list[Entry]:
+    """Of addresses that differ only in their query, the first."""
+    firsts: dict[str, Entry] = {}
+    for entry in entries:
+        firsts.setdefault(entry.url.partition("?")[0], entry)
+    return list(firsts.values())
+
+
 async def crawl(visit: Visit, first: Document, most: int, reach: Reach) -> Pages[Document]:
     async def open_page(url: Url) -> Visited[Document]:
         page = await (visit.finish(url, first) if url == visit.start else visit.read(url))

@@ -1,3 +1,6 @@
+from tests.support.web import Response, article
+
+
 def post(server, route, **body):
     return server.request("POST", route, json=body)
 
@@ -23,6 +26,22 @@ def test_every_format_comes_from_one_download(serve, mill):
     assert len(mill.seen("/stone")) == 2
 
 
+def test_other_kinds_of_page_keep_their_text(serve, site):
+    site["/code"] = article("Edit __init__.py, and never &lt;script&gt;.")
+    site["/notes.txt"] = Response("Plain words.", type="text/plain")
+    server, formats = serve(), ["markdown", "html", "rawHtml"]
+    code = post(server, "/v2/scrape", url=f"{site.url}/code", formats=formats).json()["data"]
+    assert "Edit __init__.py, and never &lt;script&gt;." in code["html"]
+    text = post(server, "/v2/scrape", url=f"{site.url}/notes.txt", formats=formats, waitFor=9)
+    assert (
+        text.json()["data"]["markdown"] == "Plain words." and "rawHtml" not in text.json()["data"]
+    )
+    assert text.json()["data"]["warning"].splitlines() == [
+        "No rawHtml: this did not come as HTML.",
+        "Not applied: waitFor.",
+    ]
+
+
 def test_what_cannot_be_honoured_is_refused_by_name(serve, mill):
     server = serve()
     for name, options in {
@@ -31,6 +50,8 @@ def test_what_cannot_be_honoured_is_refused_by_name(serve, mill):
         "screenshot": {"formats": ["markdown", "screenshot"]},
         "json": {"formats": [{"type": "json", "prompt": "x"}]},
         "includeTags": {"includeTags": ["h1"]},
+        "storeInCache": {"storeInCache": False},
+        "proxy": {"proxy": "stealth"},
     }.items():
         scrape = post(server, "/v2/scrape", url=mill.url, **options)
         for refused in (scrape, post(server, "/v2/search", query="x", scrapeOptions=options)):
@@ -38,6 +59,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(serve, mill):
             assert name in refused.json()["error"]
     assert "crawl jobs" in post(server, "/v1/crawl", url=mill.url).json()["error"]
     assert "batch jobs" in server.request("GET", "/v2/batch/scrape/1").json()["error"]
+    assert "browser sessions" in post(server, "/v2/scrape/1/interact").json()["error"]
     assert not mill.requests
 
 
@@ -68,6 +90,7 @@ def test_search_reads_the_results_when_given_formats(serve, mill):
 def test_map_uses_links_or_the_sitemap_as_asked(serve, mill):
     mill["/sitemap.xml"] = f"<urlset><url><loc>{mill.url}/unlinked</loc></url></urlset>"
     mill["/unlinked"] = "<p>Nothing links here.</p>"
+    mill["/blog/news"] = '<p>The news, and <a href="/stone?print=1">a page to print</a>.</p>'
     server = serve()
 
     def paths(**options):
@@ -76,4 +99,5 @@ def test_map_uses_links_or_the_sitemap_as_asked(serve, mill):
 
     assert paths() - paths(sitemap="skip") == {"/unlinked"}
     assert paths(sitemap="only") == {"/", "/unlinked"}
+    assert paths(ignoreQueryParameters=False) - paths() == {"/stone?print=1"}
     assert paths(search="axle") == {"/docs/axle"}

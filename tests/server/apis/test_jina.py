@@ -1,9 +1,12 @@
+import json
+
 from tests.support.http import TOKEN
 
 
 def rerank(server, documents, **more):
     body = {"query": "millstone weight", "documents": documents, **more}
-    return server.request("POST", "/v1/rerank", json=body)
+    headers = {"Content-Type": "application/json"}  # JavaScript may send half of a character
+    return server.request("POST", "/v1/rerank", headers=headers, content=json.dumps(body))
 
 
 def test_every_document_is_scored_without_a_model(serve):
@@ -28,7 +31,7 @@ def test_of_a_long_list_the_model_scores_the_likeliest(serve, new_web):
 
     model = new_web()
     model["*"] = score
-    documents = [*["The weather was fine. " * 10] * 1500, "The millstone is 900 kg."]
+    documents = [*["The weather was fine. " * 10] * 1500, "The millstone is 900 kg. \ud83d"]
     results = rerank(serve(RERANKER_URL=model.url), documents).json()["results"]
     assert (len(results), results[0]["index"]) == (1501, 1500)
     assert sum(request.body.count(b"The weather") for request in model.requests) == 990
@@ -38,3 +41,14 @@ def test_documents_are_not_screened_or_recorded(serve, tmp_path):
     server = serve(AUDIT_LOG_FILE=(trail := tmp_path / "audit.jsonl"))
     assert rerank(server, [f"A private note, with {TOKEN} in it"]).status_code == 200
     assert "millstone" in trail.read_text() and "private note" not in trail.read_text()
+
+
+def test_open_webui_reranks_where_doctor_says(serve, cli):
+    server = serve()
+    printed = cli("doctor", "--client", "open-webui").stdout
+    given = dict(line.split("=") for line in printed.splitlines())
+    assert given["RAG_RERANKING_ENGINE"] == "external"
+    body = {"model": given["RAG_RERANKING_MODEL"], "query": "b", "documents": [*"abc"], "top_n": 3}
+    path = given["RAG_EXTERNAL_RERANKER_URL"].removeprefix("http://localhost:8080")
+    results = server.request("POST", path, json=body).json()["results"]
+    assert [row["index"] for row in results] == [1, 0, 2]

@@ -1,5 +1,6 @@
 import json
 
+from tests.support.http import token_of, tokens_for
 from tests.support.web import Response
 
 
@@ -25,14 +26,26 @@ def test_search_depth_decides_whether_pages_are_read(serve, mill):
     assert post(server, "search", query="x", max_results=0).json()["results"] == []
 
 
-def test_the_answer_comes_from_the_chat_model_if_there_is_one(serve, mill, new_web):
+def test_the_answer_comes_from_the_chat_model_if_there_is_one(serve, mill, new_web, tmp_path):
     without = post(serve(), "search", query="millstone", include_answer=True).json()
     assert without["answer"] is None and "no chat model" in without["warning"]
 
     ollama, said = new_web(), json.dumps({"summary": "900 kg.", "citations": []})
     ollama["/api/chat"] = {"message": {"content": said}, "done": True, "done_reason": "stop"}
-    reply = post(serve(OLLAMA_URL=ollama.url), "search", query="millstone", include_answer="basic")
-    assert (reply.json()["answer"], len(reply.json()["results"])) == ("900 kg.", 2)
+    group = {"members": ["ann"], "tools": ["search", "search_and_fetch"]}
+    (rules := tmp_path / "access.json").write_text(json.dumps({"groups": {"readers": group}}))
+    server = serve(OLLAMA_URL=ollama.url, ACCESS_FILE=rules, MCP_AUTH_TOKENS=tokens_for("ann"))
+    asked = {"query": "millstone", "include_answer": "basic"}
+    barred = server.request("POST", "/tavily/search", token_of("ann"), json=asked).json()
+    assert barred["answer"] is None and "access rules" in barred["warning"]
+    assert len(barred["results"]) == 2 and not ollama.seen("/api/chat")
+    reply = post(server, "search", **asked).json()
+    assert (reply["answer"], len(reply["results"])) == ("900 kg.", 2)
+
+    ollama["/api/chat"] = Response("", 500)
+    failed = post(server, "search", query="the stone", include_answer=True).json()
+    assert (failed["answer"], len(failed["results"])) == (None, 2)
+    assert "No answer" in failed["warning"]
 
 
 def test_filters_are_honoured_or_refused_by_name(serve, mill, searxng):

@@ -8,15 +8,16 @@ from starlette.responses import Response
 
 from searchwell.core.arguments import Words
 from searchwell.core.client import Searchwell
-from searchwell.core.guard import Operation, Reply
+from searchwell.core.guard import Operation
 from searchwell.errors import BadArgument
+from searchwell.server.apis.fields import Fields
 from searchwell.server.apis.requests import json_body
-from searchwell.server.apis.standin import Fields, StandIn, as_reply
+from searchwell.server.apis.standin import Answer, StandIn
 from searchwell.server.routes import Route
 
 
 class _Rerank(Fields):
-    REFUSED = frozenset({"return_embeddings"})
+    REFUSED = ("return_embeddings",)
 
     query: Words
     top_n: PositiveInt | None = None
@@ -27,13 +28,13 @@ _RERANK = Operation("jina_rerank", "rank", _Rerank)
 
 
 def routes(web: Searchwell, offered: Set[str]) -> dict[str, Route]:
-    api = StandIn(web, offered, lambda _, text: {"detail": text}, {})
-    return {"/v1/rerank": api.route(_rerank, "search")}
+    api = StandIn(web, offered, lambda _, text: {"detail": text})
+    return {"/v1/rerank": api.handled_by(_rerank, "search")}
 
 
 async def _rerank(api: StandIn, request: Request) -> Response:
-    async def answer(asked: _Rerank) -> Reply:
-        texts = _texts(body.get("documents"))
+    async def answer(_: StandIn, asked: _Rerank) -> Answer:
+        texts = _texts(body.get("documents"))  # no field, so that they are not recorded
         scores = await api.web.rerank(asked.query, texts)
         results = [
             {"index": index, "relevance_score": scores[index]}
@@ -41,10 +42,10 @@ async def _rerank(api: StandIn, request: Request) -> Response:
             for index in sorted(range(len(texts)), key=lambda index: -scores[index])[: asked.top_n]
         ]
         value = {"model": "searchwell", "usage": {"total_tokens": 0}, "results": results}
-        return await as_reply(value, sum(map(len, texts)), documents=len(texts))
+        return Answer(value, facts={"documents": len(texts)})
 
     body = await json_body(request)
-    return await api.call(request, _RERANK, body, answer)
+    return api.response(await api.call(request, _RERANK, body, answer))
 
 
 def _texts(documents: object) -> list[str]:

@@ -9,11 +9,12 @@ from starlette.responses import Response
 
 from searchwell.core.arguments import Categories, Engines, Language, Period, Words, clamped, up_to
 from searchwell.core.client import Searchwell
-from searchwell.core.guard import Operation, Reply
+from searchwell.core.guard import Operation
+from searchwell.core.steps import with_usable_engines
 from searchwell.models import Findings, Result
-from searchwell.search.base import Blocked, UnknownEngines
+from searchwell.server.apis.fields import Fields
 from searchwell.server.apis.requests import body_of
-from searchwell.server.apis.standin import Fields, StandIn, as_reply, warning
+from searchwell.server.apis.standin import Answer, Json, StandIn
 from searchwell.server.routes import Route
 from searchwell.tools import listing
 
@@ -35,64 +36,47 @@ _SEARCH = Operation("searxng_search", "search", _Search)
 
 
 def routes(web: Searchwell, offered: Set[str]) -> dict[str, Route]:
-    api = StandIn(web, offered, lambda _, text: {"error": text}, {})
+    api = StandIn(web, offered, lambda _, text: {"error": text})
     form = ("application/x-www-form-urlencoded",)
-    search = api.route(_search, "search", methods=("GET", "POST"), media_types=form)
+    search = api.handled_by(_from_form, "search", methods=("GET", "POST"), media_types=form)
     return {"/searxng": search, "/searxng/search": search}
 
 
-async def _search(api: StandIn, request: Request) -> Response:
-    async def answer(asked: _Search) -> Reply:
-        # Apps send one list of engines whatever the category, and it would override that.
-        engines = asked.engines if {*asked.categories} <= {"general"} else ()
-        found, unused = await _with_usable_engines(api.web, asked, engines)
-        category = next(iter(asked.categories), "general")
-        value = {
-            "query": asked.q,
-            "number_of_results": len(found.results),
-            "results": [_result(hit, category) for hit in found.results],
-            "answers": [{"answer": hit.snippet, "url": hit.url} for hit in found.answers],
-            "corrections": [],
-            "infoboxes": [],
-            "suggestions": [],
-            "unresponsive_engines": unused
-            + [(name, "not asked: categories chose") for name in asked.engines if not engines],
-        }
-        facts = listing.facts(found, category, asked.pageno)
-        return await as_reply(value | warning(*found.notes), 0, **facts)
-
+async def _from_form(api: StandIn, request: Request) -> Response:
     form = parse_qsl((await body_of(request)).decode(errors="replace"))
-    return await api.call(request, _SEARCH, {**request.query_params, **dict(form)}, answer)
+    given = {**request.query_params, **dict(form)}
+    return api.response(await api.call(request, _SEARCH, given, _search))
 
 
-async def _with_usable_engines(
-    web: Searchwell, asked: _Search, engines: Sequence[str]
-) -> tuple[Findings, list[tuple[str, str]]]:
-    """As in SearXNG, unknown engines are passed over, and those of a category are asked too."""
-    unused: list[tuple[str, str]] = []
-    while True:
-        try:
-            return await web.search(
-                asked.q,
-                num_results=PAGE_SIZE,
-                page=asked.pageno,
-                category=asked.categories or ["general"],
-                engines=engines,
-                language=asked.language,
-                time_range=asked.time_range,
-                safesearch=asked.safesearch,
-            ), unused
-        except UnknownEngines as error:
-            unused += ((name, "unknown engine") for name in error.names)
-            engines = [name for name in engines if name not in error.names]
-        except Blocked:
-            if not (engines and asked.categories):
-                raise
-            unused += ((name, "failed") for name in engines)
-            engines = ()
+async def _search(api: StandIn, asked: _Search) -> Answer:
+    async def search(engines: Sequence[str]) -> Findings:
+        return await api.web.search(
+            asked.q,
+            num_results=PAGE_SIZE,
+            page=asked.pageno,
+            category=asked.categories or ["general"],
+            engines=engines,
+            language=asked.language,
+            time_range=asked.time_range,
+            safesearch=asked.safesearch,
+        )
+
+    found, unused = await with_usable_engines(search, asked.engines, asked.categories)
+    category = next(iter(asked.categories), "general")
+    value = {
+        "query": asked.q,
+        "number_of_results": len(found.results),
+        "results": [_result(hit, category) for hit in found.results],
+        "answers": [{"answer": hit.snippet, "url": hit.url} for hit in found.answers],
+        "corrections": [],
+        "infoboxes": [],
+        "suggestions": [],
+        "unresponsive_engines": list(unused.items()),
+    }
+    return Answer(value, found.notes, listing.facts(found, category, asked.pageno))
 
 
-def _result(hit: Result, category: str) -> dict[str, object]:
+def _result(hit: Result, category: str) -> Json:
     return {
         "url": hit.url,
         "title": hit.title,

@@ -1,57 +1,49 @@
-"""What the stand-ins for hosted APIs share: fields, one guarded call, and errors in their shape."""
+"""What the stand-ins for hosted APIs share: routes, the guarded call, and the reply's shape."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Set
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence, Set
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from searchwell.call import time_left, within
-from searchwell.core.arguments import Arguments
+from searchwell.call import current_call, time_left, within
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
-from searchwell.document import Document
-from searchwell.errors import BadArgument, Busy, Refused, SearchwellError, Unavailable, Unreadable
+from searchwell.errors import BadArgument, Busy, Refused, SearchwellError, Unavailable
 from searchwell.scheduler import compute
-from searchwell.server.apis.requests import NOT_OFFERED, while_connected
+from searchwell.server.apis.fields import Fields
+from searchwell.server.apis.requests import NOT_OFFERED, call_each, json_body, while_connected
 from searchwell.server.gate import call_of
 from searchwell.server.replies import Refusal
 from searchwell.server.routes import Route
 from searchwell.text import scrub
-from searchwell.tools import pages
 
-F = TypeVar("F", bound="Fields")
-Handler = Callable[["StandIn", Request], Awaitable[Response]]
+F = TypeVar("F", bound=Fields)
+Json = dict[str, Any]
 
 _QUICK_CHARS = 100_000  # written in less time than a turn in a thread takes
+_STATUSES = {BadArgument: 400, Refused: 403, Busy: 429, SearchwellError: 500}
 
 
 class TooSlow(Unavailable):
     """The caller's own timeout ran out."""
 
 
-class Fields(Arguments):
-    """A request's fields. Others are ignored, and never recorded: the key may be among them."""
+@dataclass(frozen=True, slots=True)
+class Answer:
+    value: Json
+    notes: Sequence[str] = ()  # sent as `warning`
+    facts: Mapping[str, Any] = field(default_factory=dict)  # for logs and metrics
 
-    REFUSED: ClassVar[frozenset[str]] = frozenset()  # unless empty, false or as in USUAL
-    USUAL: ClassVar[Mapping[str, Any]] = {}
 
-    @classmethod
-    def known(cls, body: Mapping[str, Any]) -> dict[str, Any]:
-        """A refused field keeps only its name, since its value may be a cookie."""
-        fields = {name: value for name, value in body.items() if name in cls.model_fields}
-        asked = (name for name in cls.REFUSED.intersection(body) if body[name])
-        return fields | {name: True for name in asked if body[name] != cls.USUAL.get(name)}
-
-    @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        if refused := sorted(cls.REFUSED.intersection(given)):
-            raise BadArgument(f"Searchwell does not support {', '.join(refused)}. Leave it out.")
-        return super().parse(given)
+Answering = Callable[["StandIn", F], Awaitable[Answer]]
+Handler = Callable[["StandIn", Request], Awaitable[Response]]
 
 
 @dataclass(frozen=True)
@@ -59,11 +51,19 @@ class StandIn:
     web: Searchwell
     offered: Set[str]  # the MCP tools' names and kinds: it may do only what they do
     error_shape: Callable[[int, str], object]
-    statuses: Mapping[type, int]  # where this API's differ from the usual
+    envelope: Callable[[float], Json] = lambda _: {}  # of every reply, given the seconds it took
+    statuses: Mapping[type, int] = field(default_factory=dict)  # where they differ from the usual
 
-    def route(self, handler: Handler, *needs: str, **how: Any) -> Route:
-        """It `needs` any one of these to be offered."""
+    def route(self, operation: Operation[F], answer: Answering[F], *needs: str) -> Route:
+        """One JSON body, one call. It `needs` any one of these to be offered."""
 
+        async def handle(_: StandIn, request: Request) -> Response:
+            reply = await self.call(request, operation, await json_body(request), answer)
+            return self.response(reply)
+
+        return self.handled_by(handle, *needs)
+
+    def handled_by(self, handler: Handler, *needs: str, **how: Any) -> Route:
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
             if needs and self.offered.isdisjoint(needs):
                 raise Refusal(404, NOT_OFFERED)
@@ -75,49 +75,73 @@ class StandIn:
         async def refuse(_: StandIn, __: Request) -> Response:
             raise Refusal(400, f"Searchwell does not support {what}. Use {instead}.")
 
-        return self.route(refuse, methods=("GET", "POST", "DELETE"))
+        return self.handled_by(refuse, methods=("GET", "POST", "DELETE"))
 
-    def check_reading(self, field: str) -> None:
+    def check_reading(self, what: str) -> None:
         if "fetch" not in self.offered:
-            raise Refused(f"{field} is {NOT_OFFERED}. Leave it out.", rule="tools")
+            raise Refused(f"{what} is {NOT_OFFERED}. Leave it out.", rule="tools")
 
     async def call(
-        self,
-        request: Request,
-        operation: Operation[F],
-        body: Mapping[str, Any],
-        answer: Callable[[F], Awaitable[Reply]],
-    ) -> Response:
-        return self.response(await self.reply(request, operation, body, answer))
-
-    async def reply(
-        self,
-        request: Request,
-        operation: Operation[F],
-        body: Mapping[str, Any],
-        answer: Callable[[F], Awaitable[Reply]],
+        self, request: Request, operation: Operation[F], body: Json, answer: Answering[F]
     ) -> Reply:
         given, guard = operation.arguments.known(body), self.web.runtime.guard
-        call = guard.respond(call_of(request), operation, given, answer)
+        call = guard.respond(call_of(request), operation, given, partial(self._reply, answer))
         return await while_connected(request, call)
+
+    async def call_each(
+        self,
+        request: Request,
+        operation: Operation[F],
+        body: Json,
+        urls: Sequence[object],
+        answer: Answering[F],
+    ) -> tuple[list[Json], list[Json]]:
+        """The answers and the failures, each under the URL as sent, since apps match by that.
+
+        A bad option, or a tool that is not granted, fails the whole request.
+        """
+        options, bare = operation.arguments.known(body), replace(self, envelope=lambda _: {})
+        try:
+            operation.arguments.parse(options | {"url": "-"})
+        except BadArgument as error:
+            raise Refusal(400, str(error)) from None
+        each = [options | {"url": url} for url in urls]
+        replies = await call_each(self.web, request, operation, each, partial(bare._reply, answer))
+        answers, failures = [], []
+        for url, reply in zip(urls, replies, strict=True):
+            sent = {"url": url if isinstance(url, str) else ""}
+            if not reply.error:
+                answers.append(sent | reply.value)
+            elif isinstance(reply.error, Refused) and reply.error.rule == "access.tools":
+                raise self._refusal(reply)
+            else:
+                failures.append(sent | {"error": reply.text})
+        return answers, failures
 
     def response(self, reply: Reply) -> Response:
         if reply.error:
-            raise self.refusal(reply)
+            raise self._refusal(reply)
         return Response(reply.text, media_type="application/json")
 
-    def refusal(self, reply: Reply) -> Refusal:
-        usual = {BadArgument: 400, Refused: 403, Busy: 429, SearchwellError: 500}
-        statuses = {**usual, **self.statuses}
+    async def _reply(self, answer: Answering[F], asked: F) -> Reply:
+        began = time.monotonic()
+        async with self._timeout(asked.seconds()):
+            done = await answer(self, asked)
+        secrets = (f"Taken out before sending: {kind}." for kind in current_call().redacted)
+        notes = warning(*done.notes, *asked.notes(), *secrets)
+        value = self.envelope(time.monotonic() - began) | done.value | notes
+        return Reply(await written(value), value=value, facts=done.facts)
+
+    def _refusal(self, reply: Reply) -> Refusal:
+        statuses = {**_STATUSES, **self.statuses}
         status = next(statuses[kind] for kind in type(reply.error).__mro__ if kind in statuses)
         return Refusal(status, reply.text, {"Retry-After": "2"} if status == 429 else None)
 
     @asynccontextmanager
-    async def timeout(self, seconds: float | None) -> AsyncIterator[None]:
-        """The caller's own, which can only shorten ours."""
-        ours = self.web.runtime.settings.tool_timeout_seconds
+    async def _timeout(self, seconds: float | None) -> AsyncIterator[None]:
+        """The caller's own can only shorten ours."""
         try:
-            if seconds and seconds < ours:
+            if seconds and seconds < self.web.runtime.settings.tool_timeout_seconds:
                 async with within(seconds):
                     yield
             else:
@@ -130,36 +154,21 @@ class StandIn:
             raise TooSlow(str(error), quote=error.quote) from None
 
 
-async def as_reply(value: object, chars: int = 0, **facts: object) -> Reply:
-    """`chars` is about how much page text it holds."""
-    text = _written(value) if chars < _QUICK_CHARS else await compute(_written, value)
-    return Reply(text, facts=facts)
-
-
-def with_notes(document: Document, text: str, *notes: str) -> str:
-    """Apps show a model only the text, so what it must know about the page stands there."""
-    if document.image:
-        raise Unreadable("This is an image, and only text can be returned here.")
-    return pages.joined(text, pages.notices([*notes, *document.remarks()]))
-
-
-def left_out(document: Document, remedy: str) -> list[str]:
-    said = f"about {document.left_out} chars of prose outside the main text were left out"
-    return [f"{said}; {remedy}"] if document.left_out else []
-
-
 def warning(*notes: str) -> dict[str, str]:
-    return {"warning": "\n".join(filter(None, notes))} if any(notes) else {}
+    return {"warning": "\n".join(dict.fromkeys(filter(None, notes)))} if any(notes) else {}
 
 
-def not_applied(asked: Fields, *names: str) -> str:
-    """For preferences, which change the order of results and not what counts as one."""
-    given = [name for name in names if getattr(asked, name)]
-    return f"Not applied: {', '.join(given)}." if given else ""
+async def written(value: Json) -> str:
+    def write() -> str:
+        return json.dumps(_scrubbed(value), separators=(",", ":"))
+
+    return write() if _chars(value) < _QUICK_CHARS else await compute(write)
 
 
-def _written(value: object) -> str:
-    return json.dumps(_scrubbed(value), separators=(",", ":"))
+def _chars(value: object) -> int:
+    if isinstance(value, dict | list | tuple):
+        return sum(map(_chars, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str) else 0
 
 
 def _scrubbed(value: object) -> object:

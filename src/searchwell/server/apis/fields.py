@@ -1,0 +1,52 @@
+"""The fields of a hosted API's request: used, refused by name, noted as not applied, or ignored."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BeforeValidator
+
+from searchwell.core.arguments import Arguments
+from searchwell.errors import BadArgument
+from searchwell.text import one_line
+
+
+class Fields(Arguments):
+    """Unknown fields are dropped before anything is recorded: the key may be among them."""
+
+    # Both count only when set to something other than false or empty.
+    REFUSED: ClassVar[tuple[str, ...]] = ()
+    NOT_APPLIED: ClassVar[tuple[str, ...]] = ()  # preferences, without which a reply is still right
+
+    @classmethod
+    def known(cls, body: Mapping[str, Any]) -> dict[str, Any]:
+        """An unused field keeps only its name, since its value may be a cookie."""
+        used = {name: value for name, value in body.items() if name in cls.model_fields}
+        return used | {name: True for name in cls.REFUSED + cls.NOT_APPLIED if body.get(name)}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        if refused := [name for name in cls.REFUSED if name in given]:
+            raise BadArgument(f"Searchwell does not support {', '.join(refused)}. Leave it out.")
+        return super().parse(given)
+
+    def notes(self) -> list[str]:
+        """Where the reply differs from what was asked."""
+        return [f"Not applied: {', '.join(self.model_extra)}."] if self.model_extra else []
+
+    def seconds(self) -> float | None:
+        """The caller's own timeout."""
+        return None
+
+
+def among(*names: str) -> BeforeValidator:
+    """A list whose items are names, or objects with the name as their `type`."""
+
+    def named(items: Any) -> list[str]:
+        items = items if isinstance(items, list) else [items]
+        given = [str(item.get("type") if isinstance(item, dict) else item) for item in items]
+        if others := [name for name in given if name not in names]:
+            unsupported = one_line(", ".join(others), 200)
+            raise ValueError(f"Searchwell does not support {unsupported}; use {', '.join(names)}")
+        return list(dict.fromkeys(given))
+
+    return BeforeValidator(named)

@@ -1,0 +1,36 @@
+"""A page as one text. Apps show a model only that, so the notes about the page stand in it."""
+
+from searchwell.core.client import Searchwell
+from searchwell.document import Document
+from searchwell.errors import Unreadable
+from searchwell.rank import wording
+from searchwell.scheduler import compute
+from searchwell.tools import pages
+
+_CHUNK_CHARS = 600
+
+
+def notes(page: Document, remedy: str) -> list[str]:
+    """The `remedy` says how this API gets at prose that was cut as boilerplate."""
+    cut = f"about {page.left_out} chars of prose outside the main text were left out; {remedy}"
+    return [*page.remarks(), *([cut] if page.left_out else [])]
+
+
+async def whole(page: Document, remedy: str, *, plain: bool = False) -> str:
+    _refuse_image(page)
+    text = await compute(wording.plain, page, 0, len(page.text)) if plain else page.text
+    return pages.joined(text, pages.notices(notes(page, remedy)))
+
+
+async def chunks(web: Searchwell, page: Document, query: str, most: int) -> str:
+    """The best passages, best first."""
+    _refuse_image(page)
+    passages = await web.passages(page, query, max_chars=most * _CHUNK_CHARS)
+    best = sorted(passages, key=lambda passage: -passage.score)[:most]
+    text = " [...] ".join(passage.text for passage in best)
+    return pages.joined(text, pages.notices([*passages.notes, *page.remarks()]))
+
+
+def _refuse_image(page: Document) -> None:
+    if page.image:
+        raise Unreadable("This is an image, and only text can be returned here.")
