@@ -51,6 +51,11 @@ class Caller:
         body = json.dumps({"urls": urls}).encode()
         return (await self._exchange("POST", body, {}, "/openwebui/load"))[1]
 
+    async def scrape(self, url, formats):
+        """Firecrawl's scrape. The reply is left as bytes."""
+        body = json.dumps({"url": url, "formats": formats}).encode()
+        return (await self._exchange("POST", body, {}, "/v2/scrape"))[1]
+
     async def leave(self):
         if "Mcp-Session-Id" in self._headers:
             await self._exchange("DELETE", b"", {})

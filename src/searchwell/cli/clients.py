@@ -98,7 +98,7 @@ def _librechat(settings: Settings) -> Configuration:
         *_yaml("searchwell", entry, indent="  "),
         *(_yaml("mcpSettings", allowed) if settings.mcp_port else []),
         *_yaml("webSearch", {**providers, **references, "scraperTimeout": 20000, **allowed}),
-        "# For webSearch, serve with MCP_PORT, and put these in LibreChat's .env, without the #:",
+        "# For webSearch, serve with MCP_PORT, and put these in the .env file, without the #:",
         *(f"# {name}={value}" for name, value in variables.values()),
     ]
     return "Add to librechat.yaml:", "\n".join(lines)

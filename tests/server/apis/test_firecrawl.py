@@ -90,7 +90,9 @@ def test_search_reads_the_results_when_given_formats(serve, mill):
 def test_map_uses_links_or_the_sitemap_as_asked(serve, mill):
     mill["/sitemap.xml"] = f"<urlset><url><loc>{mill.url}/unlinked</loc></url></urlset>"
     mill["/unlinked"] = "<p>Nothing links here.</p>"
-    mill["/blog/news"] = '<p>The news, and <a href="/stone?print=1">a page to print</a>.</p>'
+    mill["/blog/news"] = lambda r: (
+        f'<p>{r.params}, and <a href="/blog/news?page=2">older news</a>.</p>'
+    )
     server = serve()
 
     def paths(**options):
@@ -99,5 +101,5 @@ def test_map_uses_links_or_the_sitemap_as_asked(serve, mill):
 
     assert paths() - paths(sitemap="skip") == {"/unlinked"}
     assert paths(sitemap="only") == {"/", "/unlinked"}
-    assert paths(ignoreQueryParameters=False) - paths() == {"/stone?print=1"}
+    assert paths(ignoreQueryParameters=False) - paths() == {"/blog/news?page=2"}
     assert paths(search="axle") == {"/docs/axle"}

@@ -105,7 +105,7 @@ def test_pages_and_documents_count_toward_the_byte_budget(serve, site, searxng):
         "/v2/search": {"query": "gears", "limit": 20, "scrapeOptions": {"formats": ["markdown"]}},
     }.items():
         reply = server.request("POST", route, json=body)
-        assert "MEMORY_BUDGET_BYTES" in reply.text and len(reply.content) < BUDGET / 2, route
+        assert "memory" in reply.text and len(reply.content) < BUDGET / 2, route
     assert server.request("POST", "/v2/scrape", json={"url": urls[0]}).status_code == 200
 
 

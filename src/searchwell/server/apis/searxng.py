@@ -22,7 +22,7 @@ PAGE_SIZE = 20
 
 
 class _Search(Fields):
-    q: Words
+    query: Words
     format: Literal["json"]
     pageno: Annotated[int, up_to(100, default=1)] = 1
     categories: Categories = ()
@@ -45,13 +45,14 @@ def routes(web: Searchwell, offered: Set[str]) -> dict[str, Route]:
 async def _from_form(api: StandIn, request: Request) -> Response:
     form = parse_qsl((await body_of(request)).decode(errors="replace"))
     given = {**request.query_params, **dict(form)}
+    given["query"] = given.get("q", "")  # the name under which logs look for it
     return api.response(await api.call(request, _SEARCH, given, _search))
 
 
 async def _search(api: StandIn, asked: _Search) -> Answer:
     async def search(engines: Sequence[str]) -> Findings:
         return await api.web.search(
-            asked.q,
+            asked.query,
             num_results=PAGE_SIZE,
             page=asked.pageno,
             category=asked.categories or ["general"],
@@ -64,7 +65,7 @@ async def _search(api: StandIn, asked: _Search) -> Answer:
     found, unused = await with_usable_engines(search, asked.engines, asked.categories)
     category = next(iter(asked.categories), "general")
     value = {
-        "query": asked.q,
+        "query": asked.query,
         "number_of_results": len(found.results),
         "results": [_result(hit, category) for hit in found.results],
         "answers": [{"answer": hit.snippet, "url": hit.url} for hit in found.answers],
