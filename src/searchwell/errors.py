@@ -9,6 +9,7 @@ SearchwellError
 ├── StoreError        costs the cache, never the call
 └── Unavailable       this way failed: another may work
     ├── ServiceDown   a configured service did not answer
+    ├── TooSlow       the time ran out
     └── BadStatus     the page answered with an error status
 """
 
@@ -59,6 +60,10 @@ class Unavailable(SearchwellError):
 
 
 class ServiceDown(Unavailable):
+    pass
+
+
+class TooSlow(Unavailable):
     pass
 
 

@@ -21,7 +21,7 @@ from searchwell.core import addresses
 from searchwell.core.arguments import Arguments
 from searchwell.core.capacity import Capacity
 from searchwell.document import Document, Image
-from searchwell.errors import BadArgument, SearchwellError, Unavailable
+from searchwell.errors import BadArgument, SearchwellError, TooSlow
 from searchwell.policy.access import Access, check_method, check_tool
 from searchwell.policy.provenance import Provenance
 from searchwell.policy.secrets import SecretScreen
@@ -199,7 +199,7 @@ async def _in_time(call: Call, seconds: float, work: Awaitable[T]) -> T:
         async with asyncio.timeout(call.deadline - time.monotonic()):
             return await work
     except TimeoutError:
-        raise Unavailable(
+        raise TooSlow(
             f"No answer within {seconds:g} s (TOOL_TIMEOUT_SECONDS): the other side is too "
             "slow. Try again, or use another source."
         ) from None

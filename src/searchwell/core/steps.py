@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from searchwell.call import charge, current_call, time_left
 from searchwell.core.client import Filters, Searchwell
-from searchwell.errors import SearchwellError, Unavailable
+from searchwell.errors import SearchwellError, TooSlow
 from searchwell.models import Findings
 from searchwell.search.base import Blocked, UnknownEngines
 
@@ -27,7 +27,7 @@ async def each_page(
             async with asyncio.timeout(seconds):
                 return await read(address)
         except TimeoutError:
-            return Unavailable("The site is too slow.")
+            return TooSlow("The site is too slow.")
         except SearchwellError as error:
             return error
 

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from searchwell.document import Document, Validity
-from searchwell.errors import BadStatus, Unavailable
+from searchwell.errors import BadStatus, TooSlow, Unavailable
 from searchwell.read.quality import Shell, Walled
 from searchwell.read.source import Source
-from searchwell.read.turns import TooSlow
 from searchwell.urls import Url
 
 
@@ -60,7 +59,8 @@ class Trail:
             message = f"{failure}\n{_ALL_FAILED} Only {name} was tried."
         else:
             message = _ALL_FAILED + "".join(f"\n- {name}: {failure}" for name, failure in failures)
-        error = Unavailable(message, quote=quote)
+        timed_out = any(isinstance(failure, TooSlow) for _, failure in failures)
+        error = (TooSlow if timed_out else Unavailable)(message, quote=quote)
         for _, failure in failures:
             if failure.status:
                 error.status, error.retry_after = failure.status, failure.retry_after

@@ -4,14 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from searchwell.call import time_left, within
-from searchwell.errors import Unavailable
+from searchwell.errors import TooSlow
 
 _RESERVED_SECONDS = 5  # for each source still to come
 _FOR_FETCHING = 0.85  # the rest is for extraction, or for saying what went wrong
-
-
-class TooSlow(Unavailable):
-    pass
 
 
 def share(later: int) -> float:

@@ -64,9 +64,11 @@ def test_what_cannot_be_honoured_is_refused_by_name(serve, mill):
 
 
 def test_failures_have_firecrawls_statuses(serve, site, forbidden, release):
-    server = serve()
-    slow = post(server, "/v2/scrape", url=f"{site.url}/slow", timeout=200)
-    assert (slow.status_code, slow.json()["code"]) == (408, "SCRAPE_TIMEOUT")
+    server = serve(TOOL_TIMEOUT_SECONDS=3)
+    for timeout, cause in ((200, "timeout of 0.2 s"), (None, "TOOL_TIMEOUT_SECONDS")):
+        slow = post(server, "/v2/scrape", url=f"{site.url}/slow", timeout=timeout)
+        assert (slow.status_code, slow.json()["code"]) == (408, "SCRAPE_TIMEOUT")
+        assert cause in slow.json()["error"]
     assert post(server, "/v2/scrape", url=forbidden.url).status_code == 403
     assert post(server, "/v2/scrape").status_code == 400
 

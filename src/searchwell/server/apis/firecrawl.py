@@ -13,12 +13,12 @@ from searchwell.core.arguments import Address, DomainList, Period, Words
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
 from searchwell.core.steps import each_page
-from searchwell.errors import SearchwellError, Unavailable
+from searchwell.errors import SearchwellError, TooSlow, Unavailable
 from searchwell.models import Result
 from searchwell.server.apis import texts
 from searchwell.server.apis.fields import Fields, among
 from searchwell.server.apis.requests import json_body
-from searchwell.server.apis.standin import Answer, Json, StandIn, TooSlow, warning, written
+from searchwell.server.apis.standin import Answer, Json, StandIn, warning, written
 from searchwell.server.routes import Route
 from searchwell.sites.listing import one_for_each_path
 

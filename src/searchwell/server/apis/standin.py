@@ -1,5 +1,6 @@
 """What the stand-ins for hosted APIs share: routes, the guarded call, and the reply's shape."""
 
+import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence, Set
@@ -12,10 +13,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from searchwell.call import current_call, time_left, within
+from searchwell.call import current_call, within
 from searchwell.core.client import Searchwell
 from searchwell.core.guard import Operation, Reply
-from searchwell.errors import BadArgument, Busy, Refused, SearchwellError, Unavailable
+from searchwell.errors import BadArgument, Busy, Refused, SearchwellError, TooSlow
 from searchwell.scheduler import compute
 from searchwell.server.apis.fields import Fields
 from searchwell.server.apis.requests import NOT_OFFERED, call_each, json_body, while_connected
@@ -28,11 +29,9 @@ F = TypeVar("F", bound=Fields)
 Json = dict[str, Any]
 
 _QUICK_CHARS = 100_000  # written in less time than a turn in a thread takes
+# A source that misses a deadline is trusted less, for every caller. A shorter timeout only cancels.
+_FAIR_SECONDS = 10
 _STATUSES = {BadArgument: 400, Refused: 403, Busy: 429, SearchwellError: 500}
-
-
-class TooSlow(Unavailable):
-    """The caller's own timeout ran out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,18 +139,14 @@ class StandIn:
     @asynccontextmanager
     async def _timeout(self, seconds: float | None) -> AsyncIterator[None]:
         """The caller's own can only shorten ours."""
+        if not seconds or seconds >= self.web.runtime.settings.tool_timeout_seconds:
+            yield
+            return
         try:
-            if seconds and seconds < self.web.runtime.settings.tool_timeout_seconds:
-                async with within(seconds):
-                    yield
-            else:
+            async with asyncio.timeout(seconds), within(max(seconds, _FAIR_SECONDS)):
                 yield
-        except TimeoutError:
-            raise TooSlow(f"No answer within the timeout of {seconds:g} s.") from None
-        except Unavailable as error:
-            if time_left() > 0:
-                raise
-            raise TooSlow(str(error), quote=error.quote) from None
+        except (TimeoutError, TooSlow):
+            raise TooSlow(f"No answer within the request's timeout of {seconds:g} s.") from None
 
 
 def warning(*notes: str) -> dict[str, str]:
