@@ -4,7 +4,6 @@ A colour is 0xRRGGBB, or None if it is automatic or cannot be told. Text is then
 """
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from searchwell.extract.office.characters import in_font, shifted
@@ -13,6 +12,7 @@ WHITE = 0xFFFFFF
 RISES = {"superscript": 1, "subscript": -1}
 _FAINT = 8  # of 255, in each channel
 _HEX = re.compile(r"#?(?:[0-9a-f]{2})?([0-9a-f]{6})", re.IGNORECASE)
+_MAX_SHAPES = 500  # each is compared with each other
 _SCRIPT_CHARS, _SCRIPT_POINTS, _SCRIPT_OFFSET = 6, 12, 2
 
 
@@ -80,9 +80,11 @@ class Shape(NamedTuple):
     def is_outside(self, width: float, height: float) -> bool:
         return bool(width and height) and not self.touches(Shape((0, 0, width, height), False))
 
-    def ground(self, shapes: Iterable["Shape"], background: int | None) -> int | None:
+    def ground(self, shapes: list["Shape"], background: int | None) -> int | None:
         """The colour behind its text."""
         if self.is_filled:
             return self.fill
+        if len(shapes) > _MAX_SHAPES:
+            return None
         is_clear = all(s.fill == background for s in shapes if s.is_filled and self.touches(s))
         return background if is_clear else None

@@ -2,7 +2,6 @@
 
 import math
 import re
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Any
 from liteparse.types import LayoutBlock, ParsedPage
 
 from searchwell.extract import writing
-from searchwell.extract.pdf import direction, geometry, glyphs
+from searchwell.extract.pdf import direction, geometry, glyphs, ruled
 from searchwell.extract.pdf.geometry import FIGURE, Box, Grid, Run
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line
@@ -66,7 +65,7 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
     found = [piece for block in page.blocks or [] for piece in _pieces(block, runs, seen)]
     has_code = len({run.monospace for run in runs}) > 1  # on a typewritten page, fonts tell nothing
     for table in [each for each in found if each.rows]:
-        _part_ruled_rows(table, runs, sight)
+        table.rows[:1] = ruled.header_rows(table.rows[0], table.box, runs, sight)
         found = _apart_from_prose(found, table, runs)
     for piece in [each for each in found if each.rows or has_code]:
         found = _laid_out_anew(found, piece, runs, has_code)
@@ -156,37 +155,6 @@ def _pieces(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]
             yield Piece(box, writing.paragraph("".join(filled[0])))
         elif filled:
             yield Piece(box, rows=filled, kind="table")
-
-
-def _part_ruled_rows(table: Piece, page: list[Run], sight: Sight) -> None:
-    """liteparse takes all the rows above the first figure for one header, whatever parts them."""
-    runs, widths = [run for run in page if table.box.holds(run.box)], Counter[int]()
-    for rule in map(sight.shown, sight.rules):
-        widths[round(rule.top)] += round(
-            max(min(rule.right, table.box.right) - max(rule.left, table.box.left), 0)
-        )
-    edges = sorted(
-        y for y, width in widths.items() if width > 0.8 * (table.box.right - table.box.left)
-    )
-    bands: dict[int, list[Run]] = {}
-    for run in sorted(runs, key=lambda run: run.box.top):
-        bands.setdefault(bisect(edges, (run.box.top + run.box.bottom) / 2), []).append(run)
-    left, rows = list(map(str.strip, table.rows[0])), []
-    for band in bands.values():
-        row, column = [""] * len(left), 0
-        for run in sorted(band, key=lambda run: run.box.left):
-            places = (n for n in range(column, len(left)) if left[n].startswith(run.text))
-            if (place := next(places, None)) is None:
-                return
-            row[place] = f"{row[place]} {run.text}".lstrip()
-            left[place], column = left[place].removeprefix(run.text).lstrip(), place + 1
-        for n in range(1, len(row)):  # a merged cell is in each column that it covers
-            if row[n - 1] and not row[n] and left[n].startswith(row[n - 1]):
-                row[n], left[n] = row[n - 1], left[n].removeprefix(row[n - 1]).lstrip()
-        rows.append(row)
-        if not any(left):
-            table.rows[:1] = rows
-            return
 
 
 def _laid_out_anew(
