@@ -65,12 +65,20 @@ def test_a_large_handshake_is_refused_or_not_kept(serve):
         return server.rpc("initialize", **HELLO | {"capabilities": {"experimental": {"x": value}}})
 
     def megabytes_after(count):
-        assert {hello({"icon": "x" * 1_000_000}).status_code for _ in range(count)} == {200}
+        assert {hello({"icon": "x," * 100_000}).status_code for _ in range(count)} == {200}
         return psutil.Process(server.process.pid).memory_info().rss / 1e6
 
-    assert hello({"many": [{}] * 200_000}).status_code == 413
+    assert hello({"many": [{}] * 2000}).status_code == 413
+    assert hello({"icon": "x" * 1_000_000}).status_code == 413
     before = megabytes_after(10)
-    assert megabytes_after(80) < before + 50
+    assert megabytes_after(80) < before + 10
+
+
+def test_a_large_message_counts_against_the_budget(serve):
+    server = serve(MEMORY_BUDGET_BYTES=4_000_000, MCP_STATELESS="true")
+    refused = server.rpc("ping", padding="x" * 1_000_000)
+    assert refused.status_code == 503 and "MEMORY_BUDGET_BYTES" in refused.text
+    assert server.rpc("ping", padding='\\",[' * 20_000).status_code == 200
 
 
 def read(server, session, url):

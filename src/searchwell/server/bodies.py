@@ -3,11 +3,16 @@
 from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchwell.budget import keep
+from searchwell.errors import SearchwellError
 from searchwell.server.replies import Refusal
 
 MAX_BODY_BYTES = 1_048_576
-MAX_VALUES = 10_000
+MAX_VALUES = 1000
+MAX_HANDSHAKE_BYTES = 262_144  # a client may send its icons
 _MAX_UNUSED_BYTES = 1024
+_SMALL_BYTES = 16_384  # such a call is told "busy" by its tool, which clients take better
+_SDK_COPIES = 5
 
 
 def bounded_body(app: ASGIApp) -> ASGIApp:
@@ -26,15 +31,30 @@ def bounded_message(app: ASGIApp) -> ASGIApp:
     async def counting(scope: Scope, receive: Receive, send: Send) -> None:
         unread = [await receive()]  # the whole body
         body = scope["state"]["body"] = unread[0].get("body", b"")
-        if sum(map(body.count, b"{[,")) > MAX_VALUES:
-            raise Refusal(413, f"the message has over {MAX_VALUES:,} commas and brackets")
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         try:
+            _admit(body)
             await app(scope, replay, send)
         finally:
             del scope["state"]["body"]  # an idle connection keeps its latest scope
 
     return bounded_body(counting)
+
+
+def _admit(body: bytes) -> None:
+    if len(body) > MAX_VALUES and _count_values(body) > MAX_VALUES:
+        raise Refusal(413, f"the message has over {MAX_VALUES:,} values")
+    if len(body) > _SMALL_BYTES:
+        try:
+            keep(_SDK_COPIES * len(body))
+        except SearchwellError as error:
+            raise Refusal(503, str(error), {"Retry-After": "1"}) from None
+
+
+def _count_values(body: bytes) -> int:
+    """By the commas and brackets between strings, which is far quicker than parsing."""
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')
+    return sum(map(b"".join(pieces[::2]).count, b"{[,"))

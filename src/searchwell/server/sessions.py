@@ -24,6 +24,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchwell.server.bodies import MAX_HANDSHAKE_BYTES
 from searchwell.server.jsonrpc import ID_IN_USE
 from searchwell.server.replies import Refusal, json_reply
 from searchwell.settings import Settings
@@ -118,6 +119,8 @@ class Sessions:
             incoming = _Incoming.model_validate_json(state.body)
         except ValidationError:  # the SDK says what is wrong with it
             incoming = None
+        if incoming and incoming.method == "initialize" and len(state.body) > MAX_HANDSHAKE_BYTES:
+            raise Refusal(413, f"the handshake is over {MAX_HANDSHAKE_BYTES:,} bytes")
         if session := state.session:
             MutableHeaders(scope=scope).setdefault(_VERSION, session.version)
             if incoming and incoming.method == "notifications/cancelled":
