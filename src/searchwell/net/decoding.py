@@ -25,7 +25,7 @@ def decoded(
 def decompressed(headers: httpx2.Headers, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     named = headers.get("content-encoding", "").lower().replace(",", " ").split()
     codings = [coding for coding in named if coding != "identity"]
-    return _undone(codings, _paced(chunks)) if codings else _paced(chunks)
+    return _undone(codings, paced(chunks)) if codings else paced(chunks)
 
 
 class _Stream(httpx2.AsyncByteStream):
@@ -36,7 +36,7 @@ class _Stream(httpx2.AsyncByteStream):
         return aiter(self._chunks)
 
 
-async def _paced(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+async def paced(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     """One read from the socket can hold ten thousand HTTP chunks, and each costs the same."""
     count = size = 0
     async for chunk in chunks:

@@ -17,6 +17,7 @@ import httpcore2
 
 from searchwell import urls
 from searchwell.errors import SearchwellError
+from searchwell.net.decoding import paced
 from searchwell.net.egress import Egress
 from searchwell.urls import Url
 
@@ -105,7 +106,7 @@ class Proxy:
         async with self._egress.relay(request.method, url, headers, bytes(body)) as reply:
             headers = [*_end_to_end(reply.headers), (b"Connection", b"close")]
             await client.send(h11.Response(status_code=reply.status, headers=headers))
-            async for chunk in reply.aiter_stream():
+            async for chunk in paced(reply.aiter_stream()):
                 await client.send(h11.Data(self._counted(chunk)))
             await client.send(h11.EndOfMessage())
 
