@@ -6,6 +6,9 @@ import tracemalloc
 import pytest
 
 from searchwell.budget import Budget, holding, keep
+from searchwell.call import Call
+from searchwell.core.arguments import Arguments
+from searchwell.core.guard import Operation
 from searchwell.errors import Busy, SearchwellError, Unreadable
 from tests.support.web import Response, article
 
@@ -80,6 +83,29 @@ async def test_a_download_that_fails_is_freed_at_once(library, site, reply):
                 with pytest.raises(SearchwellError):
                     await web.read(f"{site.url}/{number}")
             assert tracemalloc.get_traced_memory()[0] < len(body)
+        finally:
+            tracemalloc.stop()
+            gc.enable()
+
+
+async def test_a_cancelled_call_frees_its_pages_at_once(library, site):
+    site["/"], site["/robots.txt"] = Response("Gears turn. " * 80_000, type="text/plain"), ""
+
+    async def answer(_):
+        page = await web.read(site.url)
+        async with asyncio.timeout(None):  # as any deadline does, it ties the frame to its task
+            asyncio.current_task().cancel()
+            await asyncio.sleep(60, page)
+
+    async with library() as web:
+        await web.read(site.url)
+        gc.disable()
+        tracemalloc.start()
+        try:
+            for _ in range(10):
+                call = web.runtime.guard.respond(Call(), Operation("t", "", Arguments), {}, answer)
+                await asyncio.wait([asyncio.create_task(call)])
+            assert tracemalloc.get_traced_memory()[0] < 3 * MB
         finally:
             tracemalloc.stop()
             gc.enable()

@@ -133,6 +133,10 @@ class Guard:
                 event.reply = reply.body if self._telemetry.auditor else None
         except SearchwellError as error:  # the audit trail could not be written
             return Reply(explain(error), error=error)
+        except asyncio.CancelledError as cancelled:
+            call.pages.clear()
+            without_frames(cancelled)
+            raise
         finally:
             self._responding.reset(token)
         return reply

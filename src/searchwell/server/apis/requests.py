@@ -51,12 +51,15 @@ async def call_each(
         if guard.meter and len(each) > 1:
             await guard.meter(request.state.identity, len(each) - 1)
         calls = []
-        async with asyncio.TaskGroup() as group:
-            for given in each:
-                call = guard.respond(call_of(request), operation, given, answer)
-                calls.append(group.create_task(call))
-                await asyncio.sleep(0)  # cached reads never wait, so others get in between
-        return [call.result() for call in calls]
+        try:
+            async with asyncio.TaskGroup() as group:
+                for given in each:
+                    call = guard.respond(call_of(request), operation, given, answer)
+                    calls.append(group.create_task(call))
+                    await asyncio.sleep(0)  # cached reads never wait, so others get in between
+            return [call.result() for call in calls]
+        finally:
+            calls.clear()  # if cancelled, this frame is in a cycle, and would keep their replies
 
     return await while_connected(request, call_all())
 
