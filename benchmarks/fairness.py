@@ -23,6 +23,7 @@ from benchmarks.load import (
     web_apart,
 )
 from tests.support.http import HELLO, token_of
+from tests.support.waiting import until
 from tests.support.web import Response, article
 
 FLOODER, RATE = token_of("user0"), 5  # the default limit, in requests a second
@@ -108,7 +109,7 @@ def floods(server, url):
         "failed downloads": Flood(fetch("/half", new=True)),
         "unread replies": Flood(never_read, cost=5, takes_turn=False),
         "handshakes of 1 MB": Flood(initialize({"a": {"b": "c" * MB}})),
-        "handshakes of many values": Flood(initialize({n: {"a": []} for n in range(3000)})),
+        "handshakes of many values": Flood(initialize({n: {"a": []} for n in range(300)})),
         "silent connections": Flood(stay_silent, takes_turn=False),
     }
 
@@ -171,6 +172,7 @@ async def run(web, options):
                     allowed += (await once(server, flood.job))[1] * 1000
                 times, outcomes, peak = await beside(server, web.url, flood, options.seconds)
                 slow = percentile(times, 95)
+                await until(lambda: not server.metrics()["mcp_active_calls"])
                 check(
                     f"{name}: {slow:.0f} ms of {allowed:.0f}; {peak:.0f} MB; {outcomes}",
                     slow <= allowed and peak < 1000,

@@ -35,6 +35,7 @@ QUESTION = "What is the main claim, and what supports it?"
 KINDS = {"search": 3, "cold": 1, "question": 1, "cached": 5}  # of ten calls
 PDF_BYTES = 49_900_000
 _VISIT = re.compile(r"visit=\d{9}")
+_AGE = re.compile(r"^Fetched: .*\n", re.MULTILINE)
 _REFRESH = re.compile(rb"http-equiv\W*refresh", re.IGNORECASE)
 _visits = itertools.count()
 failed = []
@@ -99,7 +100,7 @@ async def read(caller, url):
     succeeded, text = await caller.call("fetch_url", url=url)
     if not succeeded:
         return failure(text), text
-    text = unfenced(text)
+    text = _AGE.sub("", unfenced(text))
     return "right" if f"\nURL: {url}\n" in text else "wrong", _VISIT.sub("", text)
 
 
