@@ -135,7 +135,7 @@ class Aside(Chunked):
 
     @cached_property
     def _whole(self) -> Document:
-        return whole(self._page)
+        return whole(replace(self._page, marks=(), anchors=()))  # only its blocks are needed
 
 
 def chunked(document: Document, max_chars: int) -> list[Chunked]:

@@ -20,6 +20,7 @@ _LIST_NUMBER = re.compile(r"^[ >]*+\d{1,3}[.)](?= )", re.MULTILINE)
 _TARGET = re.compile(r"(?<=\])\((?:https?://|mailto:|[#/])(?:[^\s()]|\([^\s()]*+\))*+\)")
 _ELLIPSIS = re.compile(r"…|\.(?: ?\.){2,}+")
 _OMITTED_CHARS = 1000  # the most that an ellipsis stands for
+_MOST_PARTS = 10
 _CARRIED_WORDS = 4  # in a row, for a neighbour to be part of the nearest wording
 _NEAREST_OF = 8  # chunks, by BM25
 _NEAREST_CHARS = 1200
@@ -51,7 +52,7 @@ def find(document: Document, quotation: str, max_chars: int, start: int = 0) -> 
         wanted = Text(pasted)
         if found := [(page, span) for page, text in texts for span in text.find(wanted)]:
             return _shown(found, max_chars, start)
-        if len(parts) > 1 and not abridged:
+        if 1 < len(parts) <= _MOST_PARTS and not abridged:
             abridged = [(page, span) for page, text in texts for span in _in_turn(text, parts)]
     if abridged:
         return replace(_shown(abridged, max_chars, start), abridged=True)

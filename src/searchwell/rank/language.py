@@ -3,18 +3,23 @@
 import re
 from collections.abc import Sequence
 
+
+def _listed(words: str) -> frozenset[str]:
+    return frozenset(words.split("|"))
+
+
 _MAX_NON_LATIN = 0.3  # of a query's letters
 _LAST_LATIN = "\u024f"
 _SAMPLE_CHARS = 300  # of each candidate
 _SAMPLES = 20
 _WORD = re.compile(r"[^\W\d_]+")
-_ENGLISH = re.compile("the|and|of|to|with|that|this|for|from|are|you|your|it|what|how|not|be|by|or")
-# Words that are frequent in other Latin-script languages and rare in English, and any non-ASCII.
-_FOREIGN = re.compile(
+_ENGLISH = _listed("the|and|of|to|with|that|this|for|from|are|you|your|it|what|how|not|be|by|or")
+# Words that are frequent in other Latin-script languages and rare in English.
+_FOREIGN = _listed(
     "der|das|und|ist|nicht|mit|von|den|ein|eine|zu|auf|wie|wird|werden|le|les|des|est|une|du|dans|"
     "pour|qui|sur|et|el|la|los|las|que|del|por|para|con|una|de|en|es|se|il|di|che|della|sono|uma|"
     "dos|da|em|het|een|van|niet|voor|zijn|och|att|som|og|det|av|til|ikke|ja|ei|oli|nie|jest|na|je|"
-    r"ve|bir|bu|ile|yang|dan|untuk|dengan|ini|ang|mga|ng|sa|kwa|ya|wa|az|egy|\w*[^\x00-\x7f]\w*"
+    "ve|bir|bu|ile|yang|dan|untuk|dengan|ini|ang|mga|ng|sa|kwa|ya|wa|az|egy"
 )
 _STRAY = 0.05  # the share of foreign words that names and loans explain
 
@@ -26,5 +31,6 @@ def is_english(query: str, texts: Sequence[str]) -> bool:
         return False
     sample = " ".join(text[:_SAMPLE_CHARS] for text in (query, *texts[:_SAMPLES]))
     words = _WORD.findall(sample.lower())
-    english, foreign = (sum(map(bool, map(kind.fullmatch, words))) for kind in (_ENGLISH, _FOREIGN))
+    english = sum(map(_ENGLISH.__contains__, words))
+    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
     return foreign <= english + _STRAY * len(words)

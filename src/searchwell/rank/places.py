@@ -25,6 +25,7 @@ class Places:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._url: str = document.metadata.get("saved_from", document.url)
+        self._found: dict[int, str] = {}  # a passage is labelled anew each time that it grows
 
     def link(self, block: Block, offset: int) -> str:
         """By its page, by the anchor above it, or by a text fragment."""
@@ -41,7 +42,9 @@ class Places:
         )
         if anchor and offset - self._anchors.get(block.anchor, offset) <= _NEAR_CHARS:
             return self._url + anchor
-        if self._url.startswith("http") and (words := self._words(offset)):
+        if self._url.startswith("http") and offset not in self._found:
+            self._found[offset] = self._words(offset)
+        if words := self._found.get(offset):
             escaped = _ESCAPED.sub(lambda sign: f"%{ord(sign[0]):02X}", words)
             return f"{self._url}{'' if routed else '#'}:~:text={escaped}"
         return self._url + anchor
