@@ -81,6 +81,11 @@ def test_only_a_quotation_stands_as_the_model_wrote_it():
     assert borne_out(facts, text) == ["ann paid Bob", paid, shut]
 
 
+def test_a_fact_may_be_quoted_with_its_links():
+    said = "The [mill](https://a.example/old/water/mill) has sails."
+    assert borne_out([said], said) == ["The mill has sails."]
+
+
 def test_a_number_may_be_spelled_out_on_either_side():
     facts = ["The old mill has 4 sails", "The old mill has two millstones"]
     said = "It has four sails and 2 millstones."

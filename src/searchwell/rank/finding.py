@@ -12,12 +12,11 @@ from searchwell.document import Document
 from searchwell.errors import BadArgument
 from searchwell.rank import bm25, wording, words
 from searchwell.rank.chunked import Chunked, chunked
-from searchwell.rank.matching import Text
+from searchwell.rank.matching import Text, without_targets
 from searchwell.rank.passages import BETWEEN, Passage, render
 from searchwell.rank.wording import BLANK, Span
 
 _LIST_NUMBER = re.compile(r"^[ >]*+\d{1,3}[.)](?= )", re.MULTILINE)
-_TARGET = re.compile(r"(?<=\])\((?:https?://|mailto:|[#/])(?:[^\s()]|\([^\s()]*+\))*+\)")
 _ELLIPSIS = re.compile(r"…|\.(?: ?\.){2,}+")
 _OMITTED_CHARS = 1000  # the most that an ellipsis stands for
 _MOST_PARTS = 10
@@ -65,9 +64,9 @@ def find(document: Document, quotation: str, max_chars: int, start: int = 0) -> 
 
 def _readings(quotation: str) -> Iterator[tuple[Callable[[Document], str], str]]:
     """A copy may or may not have list numbers, citation marks, entities and link targets."""
-    pasted = _blank(_TARGET, quotation)
+    pasted = without_targets(quotation)
     yield _wording, pasted
-    yield lambda document: _blank(_TARGET, document.text), pasted
+    yield lambda document: without_targets(document.text), pasted
     if (unescaped := html.unescape(pasted)) != pasted:
         yield _wording, unescaped
     if len(quotation.split()) == 1:  # it may be an address
@@ -85,10 +84,6 @@ def _wording(document: Document) -> str:
         parts += (text[at:start], BLANK * (end - start))
         at = end
     return "".join([*parts, text[at:]])
-
-
-def _blank(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda found: BLANK * len(found[0]), text)
 
 
 def _in_turn(text: Text, parts: Sequence[Text]) -> list[Span]:

@@ -8,10 +8,11 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from searchwell.rank import words
-from searchwell.rank.wording import Span
+from searchwell.rank.wording import BLANK, Span
 
 _RAISED = "⁰¹²³⁴-⁹₀-₉"
 _UNSEEN = r"\0-\x1f\xad\u200b-\u200f\u2060\ufeff\ufffe"  # PDF viewers copy a line's hyphen as one
+_TARGET = re.compile(r"(?<=\])\((?:https?://|mailto:|[#/])(?:[^\s()]|\([^\s()]*+\))*+\)")
 _TOKEN = re.compile(
     rf"""(?P<prefix>^[ >]*+\#++(?=\s)|^(?:\ *>)++)   # of a quote or a heading
        | (?P<number>(?:(?<![\w%)\0-])[-−–])?(?:(?<![\w.\0])\.)?\d++(?:[.,]\d++)*+|⁻?[{_RAISED}]++)
@@ -22,6 +23,11 @@ _TOKEN = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+
+
+def without_targets(text: str) -> str:
+    """With the addresses of its Markdown links blanked, so that offsets stay true."""
+    return _TARGET.sub(lambda target: BLANK * len(target[0]), text)
 
 
 class Text:

@@ -25,6 +25,7 @@ _SENTENCE_CHARS = 1000
 _SPELLED = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_SPELLED.split("|"), 2)}
 _NUMBER = re.compile(rf"\d+(?:[.,]\d+)*|\b(?:{_SPELLED})\b")
+_LINK = re.compile(r"\[([^\[\]]*+)\]\(https?://(?:[^\s()]|\([^\s()]*+\))*+\)")
 _CONTRACTED = re.compile(r"n['’]t\b", re.IGNORECASE)
 _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|without|neither|none)\b(?=((?:\W+\w+){,4}))", re.IGNORECASE
@@ -56,6 +57,7 @@ def supported(
     shown = [_Shown(whole(document) if p.aside else document, p) for p in passages if facts]
 
     def checked(fact: str) -> Fact | None:
+        fact = _LINK.sub(r"\1", fact)
         if any(each.contradicts(fact) for each in shown):
             return None
         quoted = (found for each in shown for found in each.quotes(fact))
