@@ -85,7 +85,8 @@ class Outgoing:
         sys.stdout.flush()
         self._fd = os.dup(1)
         os.dup2(2, 1)
-        if on_loop:  # or a client that writes much before it reads would stop our reading too
+        # Or a client that writes much before it reads would stop our reading too.
+        if on_loop and sys.platform != "win32":
             os.set_blocking(self._fd, False)
         self._unsent, self._sent = bytearray(), asyncio.Event()
         self._sent.set()
