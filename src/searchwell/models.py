@@ -52,6 +52,11 @@ class Result:
     score: float = 0  # from 1 towards 0 by rank, once results are ordered
     saved_from: str = ""  # the web address of a local file that is a copy of a page
 
+    def scored(self, score: float) -> "Result":
+        """Spelt out, since `replace` takes three times as long."""
+        found = self.url, self.title, self.snippet, self.engines, self.published
+        return Result(*found, score, self.saved_from)
+
 
 @dataclass(frozen=True, slots=True)
 class Findings:

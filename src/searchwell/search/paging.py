@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from searchwell.call import current_call
@@ -91,6 +90,6 @@ class Pager:
 
 def _scored(results: Sequence[Result], before: int) -> tuple[Result, ...]:
     return tuple(
-        replace(result, score=_HALF_SCORE_PLACE / place)
+        result.scored(_HALF_SCORE_PLACE / place)
         for place, result in enumerate(results, _HALF_SCORE_PLACE + before)
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from searchwell.document import Document
@@ -56,17 +57,21 @@ def withheld(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _page(event: Event, address: str, page: Document) -> dict[str, Any]:
-    content = page.image.data if page.image else page.text.encode(errors="replace")
     safe = event.telemetry.safe
     # Looking for secrets is most of a record's cost, and the argument has been looked at.
     is_argument = address == event.fields["arguments"].get("url")
     return {
         "url": address if is_argument else safe(address),
         **({"final_url": safe(page.url)} if page.url != address else {}),
-        "sha256": hashlib.sha256(content).hexdigest(),
+        "sha256": hashlib.sha256(page.image.data).hexdigest() if page.image else _hash(page.text),
         # A file is read as it stands at the time of the call.
         "fetched": page.fetched or f"{timestamp()[:19]}Z",
     }
+
+
+@lru_cache(maxsize=4)  # a long page is read in many windows
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def _bounded(items: Iterable[Any], count: int, what: str) -> list[Any]:
