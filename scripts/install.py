@@ -1,6 +1,7 @@
 """Makes .venv and installs a lock file into it, unless that is already done. Needs only Python."""
 
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -80,7 +81,9 @@ def installers(held: int) -> Iterator[list[str | Path]]:
     ):
         say("This Python has no pip. Install uv, or on Debian and Ubuntu python3-venv.")
         return
-    yield [*python, "pip", "install", "--no-compile", "--disable-pip-version-check"]
+    # Compiling everything is slow, and pays only where imports will not keep their bytecode.
+    bytecode = "--compile" if os.environ.get("PYTHONDONTWRITEBYTECODE") else "--no-compile"
+    yield [*python, "pip", "install", bytecode, "--disable-pip-version-check"]
 
 
 def fill(installer: list[str | Path], lock: Path, held: int) -> bool:

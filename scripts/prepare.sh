@@ -3,8 +3,8 @@
 # Desktop clients give a bare PATH, so this calls no program but Python and uv.
 
 prepare() {
-    unset PYTHONDONTWRITEBYTECODE # the install leaves compiling to each module's first import
     (install_lock "$1") </dev/null >&2 # standard input and output belong to the MCP client
+    unset PYTHONDONTWRITEBYTECODE # uv leaves compiling to each module's first import
     bin=$root/.venv/bin
     [ -d "$bin" ] || bin=$root/.venv/Scripts
 }
