@@ -52,3 +52,9 @@ def test_open_webui_reranks_where_doctor_says(serve, cli):
     path = given["RAG_EXTERNAL_RERANKER_URL"].removeprefix("http://localhost:8080")
     results = server.request("POST", path, json=body).json()["results"]
     assert [row["index"] for row in results] == [1, 0, 2]
+
+
+def test_documents_count_toward_the_byte_budget(serve):
+    server = serve(MEMORY_BUDGET_BYTES=1_000_000)
+    assert rerank(server, ["x" * 1000] * 100, top_n=1).status_code == 200
+    assert "MEMORY_BUDGET_BYTES" in rerank(server, ["x" * 1000] * 900, top_n=1).json()["detail"]
