@@ -57,6 +57,8 @@ class Patterns:
 
     def cover(self, url: Url) -> bool:
         prefixes = self._prefixes(url)
+        if "/" in prefixes:  # the whole site, however the path is read
+            return True
         return bool(prefixes) and all(path.startswith(prefixes) for path in _readings(url.path))
 
     def name_site_of(self, url: Url) -> bool:
