@@ -94,3 +94,9 @@ def test_a_quoted_token_works_and_two_on_a_line_are_named():
     for line in (f"ada:{one},bob:{two}", f"ada:{one} bob:{two}", f'"ada:{one}"', f"ada:{one},"):
         with pytest.raises(ValueError, match="line 1: write one identity:token"):
             token_file(line.encode()).checked()
+
+
+def test_a_comma_in_a_folders_name_does_not_split_it(tmp_path):
+    (folder := tmp_path / "Minutes, 2024").mkdir()
+    assert load({"LOCAL_SOURCES": str(folder)}).local_sources == (folder,)
+    assert len(load({"LOCAL_SOURCES": f"{tmp_path}/a,{tmp_path}/b"}).local_sources) == 2

@@ -49,7 +49,14 @@ def expanded(path: Path) -> Path:
         raise ValueError("there is no such home folder; write ~/name, or the full path") from None
 
 
+def _folders(value: Any) -> Any:
+    """A comma in the name of the one folder does not make it two."""
+    is_one = isinstance(value, str) and "," in value and expanded(Path(value)).is_dir()
+    return [value] if is_one else _split(value)
+
+
 Csv = Annotated[tuple[T, ...], BeforeValidator(_split)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 HttpUrl = Annotated[str, url_of("http", "https")]
 UserPath = Annotated[Path, AfterValidator(expanded)]
+Folders = Annotated[tuple[UserPath, ...], BeforeValidator(_folders)]

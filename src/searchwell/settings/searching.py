@@ -5,7 +5,15 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
 
-from searchwell.settings.fields import Csv, Group, HttpUrl, Lower, UserPath, expanded, setting
+from searchwell.settings.fields import (
+    Csv,
+    Folders,
+    Group,
+    HttpUrl,
+    Lower,
+    expanded,
+    setting,
+)
 
 
 def _rules_source(value: str) -> str:
@@ -46,7 +54,7 @@ class Searching(Group):
         "Unset: `searxng` when `SEARXNG_URL` is set, else `embedded`, except over HTTP. "
         "`local` sends no query to the web.",
     )
-    local_sources: Csv[UserPath] = setting((), "Folders that the `local` category searches.")
+    local_sources: Folders = setting((), "Folders that the `local` category searches.")
     local_exclude: Csv[str] = setting((), "More to leave out of them, as `.gitignore` patterns.")
     local_gitignore: bool = setting(True, "Leave out what `.gitignore` files name.")
     domains_file: Annotated[str, AfterValidator(_rules_source)] = setting(
