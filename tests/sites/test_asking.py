@@ -76,3 +76,34 @@ async def test_a_long_crawl_delay_ends_the_search_early_and_says_so(connect, sit
 def test_the_command_asks_a_site(cli, manual):
     assert ANSWER in cli("ask", "sluice", "gate", "--site", manual).stdout
     assert "--site goes only" in cli("ask", "x", "--site", manual, "--pages", 2).stderr
+
+
+@pytest.mark.parametrize(("address", "label"), [("/page/{}/", "More"), ("/index{}.html", "Older")])
+async def test_a_blog_is_leafed_through_for_an_old_post(web, site, address, label):
+    for n in range(1, 20):
+        posts = {f"Diary {n} {day}": f"/diary-{n}-{day}" for day in range(10)}
+        posts |= {"The sluice gate": "/gate"} if n == 9 else {}
+        listing = page("Blog", **posts, **{label: address.format(n + 1)})
+        site["/" if n == 1 else address.format(n)] = listing
+    site["/gate"] = page("Gate", "The sluice gate opens at dawn.")
+    answer = await web.search_site(site.url, "when does the sluice gate open")
+    assert any("opens at dawn" in passage.text for passage in answer.passages)
+
+
+async def test_a_site_that_never_names_the_subject_says_so(agent, site, new_web):
+    site["/"], site["/away"] = page("Home", away="/away"), redirect(new_web().url)
+    reply = await agent.call("search_site", url=site.url, query="sluice")
+    assert "none of the query's words" in reply
+    assert "could not be read" not in reply
+
+
+async def test_each_request_counts_toward_the_rate_limit(agent, site):
+    charged = []
+
+    async def meter(_identity, units):
+        charged.append(units)
+
+    agent.web.runtime.guard.meter = meter
+    site["/"], site["/a"] = page("Home", sluice="/a"), page("Sluice")
+    await agent.call("search_site", url=site.url, query="sluice")
+    assert sum(charged) == len(site.requests) - len(site.seen("/robots.txt"))

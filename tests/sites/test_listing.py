@@ -102,3 +102,41 @@ async def test_access_rules_hold_for_every_page_and_the_trail_lists_them(library
     assert not site.seen("/hr/x")
     shown = json.loads(trail.read_text().splitlines()[-1])["shown"]
     assert [each["url"] for each in shown] == [f"{site.url}/", f"{site.url}/a"]
+
+
+async def test_llms_txt_adds_its_pages_but_not_the_twins_of_others(web, site):
+    site["/"], site["/gears/"] = page("Home", gears="/gears/"), page("Gears")
+    site["/llms.txt"] = Response(
+        "# Mill\n\n- [Gears](/gears/index.md)\n- [Sluice](/sluice.md)", type="text/plain"
+    )
+    for name in ("/gears/index.md", "/sluice.md"):
+        site[name] = Response(f"# Notes\n\nOn {name}.", type="text/markdown")
+    found = await web.map(site.url)
+    assert [each.url.removeprefix(site.url) for each in found] == ["/", "/gears/", "/sluice.md"]
+
+
+async def test_a_sitemap_lifts_the_limit_on_queries_for_links_too(web, site):
+    articles = {f"p{n}": f"{site.url}/wiki?p={n}" for n in range(60)}
+    site["/"], site["/sitemap.xml"] = page("Home", **articles), sitemap(*articles.values())
+    assert len(await web.map(site.url, titles=False, max_pages=61)) == 61
+
+
+@pytest.mark.parametrize(
+    "home", [Response("", 404), Response("", 403), '<div id="app"></div><script src="a"></script>']
+)
+async def test_a_sitemap_stands_in_for_a_home_page_that_cannot_be_read(web, site, home, tmp_path):
+    site["/docs/"], site["/docs/sluice"] = home, page("Sluice", "It opens at dawn.")
+    site["/sitemap.xml"] = sitemap(sluice := f"{site.url}/docs/sluice", f"{site.url}/shop")
+    found = await web.crawl(f"{site.url}/docs/")
+    assert [each.url for each in found] == [sluice]
+    assert "/docs/ was not read" in found.notes[0]
+    assert (await web.save_site(f"{site.url}/docs/", tmp_path / "copy")).added == [sluice]
+    answer = await web.search_site(f"{site.url}/docs/", "when does the sluice open")
+    assert "at dawn" in answer.passages[0].text
+    with pytest.raises(searchwell.SearchwellError, match="404"):
+        await web.crawl(f"{site.url}/dosc")
+
+
+async def test_a_sitemap_to_start_from_is_not_one_of_the_pages(web, site):
+    site["/pages.xml"], site["/a"] = sitemap(f"{site.url}/a"), page("A")
+    assert [each.title for each in await web.map(f"{site.url}/pages.xml")] == ["A"]

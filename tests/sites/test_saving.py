@@ -67,7 +67,9 @@ async def test_an_interrupted_run_goes_on_where_it_stopped(web, site, tmp_path):
     with pytest.raises(asyncio.CancelledError):
         await saving
     release.set()
-    assert (await web.save_site(site.url, tmp_path / "out")).added == [f"{site.url}/b"]
+    resumed = await web.save_site(site.url, tmp_path / "out")
+    assert resumed.added == [f"{site.url}/b"]
+    assert "2 pages saved before the interruption went unchecked" in resumed.notes[0]
     assert pages_asked(site).count("/a") == 1 and len(files(tmp_path / "out")) == 3
 
 

@@ -53,7 +53,7 @@ class SiteMethods(ABC):
         self, url: WebAddress, query: Words, *, max_chars: SiteChars = 5000
     ) -> SiteAnswer:
         """The `passages` of one site that best answer a query. The query is sent nowhere."""
-        visit = Visit(self._parts.sites, url, charged=False)
+        visit = Visit(self._parts.sites, url)
         return await Asking(visit, await visit.begin(), query).answer(self._parts.ranker, max_chars)
 
     @guarded("fetch")

@@ -13,15 +13,15 @@ from searchwell.rank.passages import Passages
 from searchwell.rank.ranker import Ranker
 from searchwell.sites.pace import TooSoon
 from searchwell.sites.scent import Lead, Scent
-from searchwell.sites.scope import page_key
-from searchwell.sites.visit import Visit
+from searchwell.sites.scope import led_elsewhere, page_key
+from searchwell.sites.visit import FEW_SITEMAPS, Visit
 from searchwell.text import counted
 from searchwell.urls import Url
 
 MAX_PAGES = 30
 _WAVE = 5
 _INDEXES, _INDEXES_A_WAVE = 5, 3
-_SITEMAPS = 4
+_LIST_PAGES, _LIST_PAGES_A_WAVE = 12, 2
 _READ_IN_FULL = 8
 _WORTH_READING = 0.6  # of the best page's promise
 _FOR_LOOKING = 0.65  # of the call's time; the rest is for reading in full, and ranking
@@ -44,10 +44,13 @@ class Asking:
         self._tried = {page_key(visit.start), page_key(urls.parse(first.url))}
         self._skims: dict[str, tuple[Url, Document]] = {}
         self._first, self._asked, self._indexes, self._failed = first, 1, 0, 0
-        self._stopped = ""
+        self._list_pages, self._stopped = 0, ""
 
     async def answer(self, ranker: Ranker, max_chars: int) -> SiteAnswer:
-        await self._take_in(self._visit.start, self._first)
+        if self._visit.starts_at_a_page:
+            await self._take_in(self._visit.start, self._first)
+        else:
+            await scheduler.compute(self._scent.take_in, self._first)
         await self._look_around()
         best = await scheduler.compute(self._most_promising)
         read = await asyncio.gather(*(self._in_full(*each) for each in best))
@@ -60,6 +63,8 @@ class Asking:
         pages = sorted((page for page in documents if page.url in top), key=lambda p: -top[p.url])
         current_call().pages.update((page.url, page) for page in pages)
         root, notes = self._visit.scope.root.href, (*passages.notes, *self._notes())
+        if best and not (passages.notes or self._scent.worth(best[0][1])):
+            notes = ("none of the query's words occur on these pages", *notes)
         return SiteAnswer(root, passages, tuple(pages), len(self._skims), notes)
 
     async def _look_around(self) -> None:
@@ -88,8 +93,15 @@ class Asking:
             return []
         ranked = await scheduler.compute(self._untried)
         wanted = min(_INDEXES_A_WAVE, _INDEXES - self._indexes, room)
-        indexes = [lead for lead in ranked if lead.is_index][:wanted]
-        wave = [*indexes, *[lead for lead in ranked if lead not in indexes][: room - len(indexes)]]
+        indexes = [lead for lead in ranked if lead.is_index and not lead.is_list_page][:wanted]
+        others = [lead for lead in ranked if lead not in indexes]
+        lists = [lead for lead in others if lead.is_list_page][: _LIST_PAGES - self._list_pages]
+        if lists := lists[:_LIST_PAGES_A_WAVE]:
+            # Each list leads only to the next, so requests are saved up for what they will show.
+            named = [lead for lead in others if lead.names_a_term and not lead.is_list_page]
+            others = [*lists, *named[:1]]
+        wave = [*indexes, *others][:room]
+        self._list_pages += len(lists)
         self._tried.update(page_key(lead.url) for lead in wave)
         self._asked, self._indexes = self._asked + len(wave), self._indexes + len(indexes)
         return wave
@@ -99,7 +111,7 @@ class Asking:
         return self._scent.ranked(lead for key, lead in leads if key not in self._tried)
 
     async def _read_listings(self) -> None:
-        for listing in await self._visit.listings(_SITEMAPS):
+        for listing in await self._visit.listings(FEW_SITEMAPS):
             await scheduler.compute(self._scent.take_in, listing)
 
     async def _skim(self, url: Url) -> None:
@@ -107,8 +119,8 @@ class Asking:
             await self._take_in(url, await self._visit.read(url, excerpt=SKIM))
         except (TooSoon, Busy) as error:
             self._stopped = f"stopped early: {error}"
-        except SearchwellError:
-            self._failed += 1
+        except SearchwellError as error:
+            self._failed += not led_elsewhere(error)
 
     async def _take_in(self, url: Url, skim: Document) -> None:
         self._tried.add(key := page_key(urls.parse(skim.url)))
@@ -132,7 +144,7 @@ class Asking:
             return None
 
     def _notes(self) -> list[str]:
-        notes = [self._stopped] if self._stopped else []
+        notes = [*filter(None, [self._stopped]), *self._visit.notes]
         if self._failed:
             notes.append(f"{counted(self._failed, 'page')} could not be read")
         if self._asked < _WAVE and self._visit.scope.root.path != "/" and not self._stopped:

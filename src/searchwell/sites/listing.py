@@ -48,7 +48,7 @@ async def site_map(
     async def open_page(url: Url) -> Visited[Entry]:
         if not titles and url != visit.start and walk.is_last(url):
             return Visited(url.href, (), Entry(url.href))
-        page = first if url == visit.start else await visit.read(url, excerpt=SKIM)
+        page = first if visit.is_first(url) else await visit.read(url, excerpt=SKIM)
         return visited(page, Entry(page.url, page.title))
 
     def knows_enough() -> bool:
@@ -86,7 +86,7 @@ def one_for_each_path(entries: Iterable[Entry]) -> list[Entry]:
 
 async def crawl(visit: Visit, first: Document, most: int, reach: Reach) -> Pages[Document]:
     async def open_page(url: Url) -> Visited[Document]:
-        page = await (visit.finish(url, first) if url == visit.start else visit.read(url))
+        page = await (visit.finish(url, first) if visit.is_first(url) else visit.read(url))
         budget.keep(budget.weight(page))
         return visited(page, page)
 
@@ -103,17 +103,19 @@ def visited(page: Document, value: T) -> Visited[T]:
 
 async def seed(walk: Walk[T], visit: Visit, first: Document, *, fresh: bool = False) -> str:
     """The first page and its links come first: they are what the site thinks most of."""
-    walk.start_at(visit.start)
-    walk.offer((link.url for link in first.links), on=visit.start)
+    if visit.starts_at_a_page:
+        walk.start_at(visit.start)
+        walk.offer((link.url for link in first.links), on=visit.start)
+    else:
+        walk.offer((link.url for link in first.links), listed=True)
     found_by = "links"
     if walk.reach.sitemap == "skip":
         return found_by
     for listing in await visit.listings(MAX_SITEMAPS, fresh=fresh):
-        is_sitemap = not listing.text
-        # llms.txt often names a Markdown twin of each page, which would be listed twice.
-        links = (link.url for link in listing.links if is_sitemap or not link.url.endswith(".md"))
-        walk.offer(links, listed=True)
-        found_by = "sitemap" if is_sitemap and listing.links else found_by
+        is_sitemap, links = not listing.text, [link.url for link in listing.links]
+        walk.offer((each for each in links if is_sitemap or not each.endswith(".md")), listed=True)
+        walk.markdown += (each for each in links if not is_sitemap and each.endswith(".md"))
+        found_by = "sitemap" if is_sitemap and links else found_by
     return found_by
 
 
@@ -127,4 +129,5 @@ def notes_of(walk: Walk[T], visit: Visit) -> list[str]:
 
 def _is_spare(visit: Visit) -> bool:
     """Whether the first page is read only for its links."""
-    return bool(visit.scope.include or visit.scope.regexes) and not visit.scope.wants(visit.start)
+    is_selective = bool(visit.scope.include or visit.scope.regexes)
+    return is_selective and visit.starts_at_a_page and not visit.scope.wants(visit.start)

@@ -17,6 +17,7 @@ from searchwell.sites.scope import page_key
 from searchwell.sites.visit import GONE, Visit
 from searchwell.sites.walk import Visited, Walk
 from searchwell.telemetry.logs import timestamp
+from searchwell.text import counted
 from searchwell.urls import Url
 
 Progress = Callable[[int, int], None]  # pages done, and pages known of
@@ -54,7 +55,7 @@ async def save(
 class _Saving:
     def __init__(self, visit: Visit, first: Document, manifest: Manifest) -> None:
         self._visit, self._first, self._manifest = visit, first, manifest
-        self._changes = Changes()
+        self._changes, self._unchecked = Changes(), 0
 
     async def run(self, most: int, progress: Progress | None) -> Changes:
         changes, walk = self._changes, Walk(self._visit.scope, self._open)
@@ -74,6 +75,11 @@ class _Saving:
                 changes.failed[url.href] = error.in_full()
         current_call().results += changes.added + changes.changed
         changes.finished, changes.notes = not walk.interrupted, [*walk.notes, *self._visit.notes]
+        if self._unchecked:
+            changes.notes.append(
+                f"resumed: {counted(self._unchecked, 'page')} saved before the interruption "
+                "went unchecked; run again to check all"
+            )
         if changes.finished:
             self._manifest.finish()
         return changes
@@ -83,8 +89,9 @@ class _Saving:
         if saved and not self._manifest.has_file(saved):
             saved = None
         if saved and saved.run == self._manifest.run:
+            self._unchecked += 1
             return _as_before(saved)
-        if url == self._visit.start:
+        if self._visit.is_first(url):
             page = await self._visit.finish(url, self._first)
         else:
             page = await self._visit.read(url, kept=_stand_in(url, saved))

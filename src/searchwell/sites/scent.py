@@ -27,6 +27,8 @@ _INDEX = re.compile(
     r"(?:gen|general|keyword|book|full|site|az)?index(?:all)?|sitemap|(?:tableof)?contents"
     r"|toc|archives?|all(?:pages|posts|articles)|doc(?:s|umentation)|quickreference"
 )
+_LIST_PAGE = re.compile(r"(?:/page/?|[?&]paged?=)\d+(?:/|&.*)?$")
+_OLDER = re.compile(r"older(?:posts|entries|articles)?")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NOT_A_LETTER = re.compile("[^a-z]")
 _RELEASE_NOTES = re.compile(r"release|change-?log|changes|whats-?new|relnotes|announcement")
@@ -47,7 +49,12 @@ class Lead:
 
     url: Url
     is_index: bool = False
+    is_list_page: bool = False  # such as a blog's "older posts"
     signs: set[Signs] = field(default_factory=set)
+
+    @property
+    def names_a_term(self) -> bool:
+        return any(own for own, _ in self.signs)
 
 
 class Scent:
@@ -130,9 +137,9 @@ class Scent:
                 lead = self.leads.setdefault(page_key(url), Lead(url))
                 name = url.path.rstrip("/").rpartition("/")[2].rpartition(".")[0]
                 names = [label] if name == "index" else [label, name]
-                lead.is_index |= any(
-                    _INDEX.fullmatch(_NOT_A_LETTER.sub("", n.lower())) for n in names
-                )
+                names = [_NOT_A_LETTER.sub("", each.lower()) for each in names]
+                lead.is_index |= any(map(_INDEX.fullmatch, names))
+                lead.is_list_page |= bool(_LIST_PAGE.search(page) or _OLDER.fullmatch(names[0]))
             self._by_address[page] = lead
         return self._by_address[page]
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from searchwell import urls
 from searchwell.document import Document
+from searchwell.errors import Refused, SearchwellError
 from searchwell.extract import kinds
 from searchwell.policy.domains import Rules
 from searchwell.sites.regexes import Regexes
@@ -36,6 +37,12 @@ class Scope:
         has_stayed = final in scope and scope.root.path.rstrip("/") == asked.path.rstrip("/")
         return cls(final.join(scope.root.path) if has_stayed else _folder(final, first))
 
+    @classmethod
+    def below(cls, url: Url) -> "Scope":
+        """An address taken for a folder."""
+        path = _DEFAULT_PAGE.sub("", f"{url.path}?").rstrip("/?")
+        return cls(url.join(f"{url.origin}{path}/"))
+
     @property
     def whole_site(self) -> "Scope":
         return Scope(self.root.join("/"))
@@ -61,6 +68,17 @@ class Scope:
 
 def page_key(url: Url) -> str:
     return _DEFAULT_PAGE.sub("", url.page_key)
+
+
+def twins_of(markdown: str) -> list[Url]:
+    """Where the page may be that a Markdown address is a copy of."""
+    stem = markdown.removesuffix(".md")
+    return list(filter(None, map(urls.try_parse, (stem, f"{stem}.html"))))
+
+
+def led_elsewhere(error: SearchwellError) -> bool:
+    """A link that redirects out of the scope is no page of the site, and so no failure."""
+    return isinstance(error, Refused) and error.rule == "site"
 
 
 def _folder(url: Url, first: Document) -> Url:

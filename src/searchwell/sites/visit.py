@@ -11,7 +11,7 @@ from typing import Unpack
 from searchwell import urls
 from searchwell.call import charge, time_left
 from searchwell.document import Document
-from searchwell.errors import Refused, Unavailable, Unreadable
+from searchwell.errors import Refused, TooSlow, Unavailable, Unreadable
 from searchwell.models import SKIM
 from searchwell.read import turns
 from searchwell.read.reader import Options, Reader
@@ -21,6 +21,7 @@ from searchwell.sites.scope import Scope
 from searchwell.urls import Url
 
 MAX_TRIES = 3
+FEW_SITEMAPS = 4
 _BACK_OFF_SECONDS = 2  # doubled with each try, where the site names no time
 GONE = (404, 410)
 
@@ -39,10 +40,10 @@ class Visit:
 
     scope: Scope
 
-    def __init__(self, sites: Sites, address: str, *, charged: bool = True) -> None:
-        """Each request of a `charged` visit counts toward the caller's rate limit."""
-        self._sites, self._reader, self._charged = sites, sites.reader, charged
+    def __init__(self, sites: Sites, address: str) -> None:
+        self._sites, self._reader = sites, sites.reader
         self.start = urls.parse(address)
+        self.starts_at_a_page = True  # and not at a sitemap, or at what cannot be read
         self.notes: list[str] = []
 
     async def begin(
@@ -53,13 +54,23 @@ class Visit:
         fresh: bool = False,
         regexes: Regexes | None = None,
     ) -> Document:
-        """The first page, skimmed."""
+        """The first page, skimmed. It is empty if only the site's listings lead anywhere."""
         await self._heed_robots(self.start)
-        first = await self._patiently(
-            self.start, excerpt=SKIM, max_age=0 if fresh else float("inf")
-        )
+        try:
+            first = await self._patiently(
+                self.start, excerpt=SKIM, max_age=0 if fresh else float("inf")
+            )
+        except Unavailable as error:
+            if isinstance(error, TooSoon | TooSlow) or not await self._lists_pages_below():
+                raise
+            cause = str(error).partition("\n")[0]
+            self.notes = [f"{self.start} was not read, so the site's listings were used: {cause}"]
+            first, scope = Document(self.start.href, ""), self.scope
+        else:
+            scope = Scope.around(self.start, first)
+        self.starts_at_a_page = bool(first.text)
         self.scope = replace(
-            Scope.around(self.start, first),
+            scope,
             include=tuple(include_path),
             exclude=tuple(exclude_path),
             regexes=regexes,
@@ -68,6 +79,9 @@ class Visit:
         if self.scope.root.origin != self.start.origin:
             await self._heed_robots(self.scope.root)
         return first
+
+    def is_first(self, url: Url) -> bool:
+        return self.starts_at_a_page and url == self.start
 
     async def read(self, url: Url, **options: Unpack[Options]) -> Document:
         options["within"] = self.scope
@@ -87,6 +101,12 @@ class Visit:
             return [*await self._sitemaps(most, fresh), *filter(None, [await guides])]
         finally:
             guides.cancel()
+
+    async def _lists_pages_below(self) -> bool:
+        """A folder can lack a home page, or have one that only a browser can show."""
+        self.scope = Scope.below(self.start)
+        links = (link for each in await self.listings(FEW_SITEMAPS) for link in each.links)
+        return any((url := urls.try_parse(link.url)) and url in self.scope for link in links)
 
     async def _sitemaps(self, most: int, fresh: bool) -> list[Document]:
         own, *at_root = self._usual("sitemap.xml")
@@ -158,7 +178,6 @@ class Visit:
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
         await self._pace.wait()
-        if self._charged:
-            await charge(1)
+        await charge(1)
         async with turns.turn(min(self._sites.page_seconds, time_left())):
             yield

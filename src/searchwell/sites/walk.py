@@ -7,9 +7,9 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from searchwell import urls
 from searchwell.call import time_left
-from searchwell.errors import Refused, SearchwellError
+from searchwell.errors import SearchwellError
 from searchwell.sites.pace import TooSoon
-from searchwell.sites.scope import Scope, page_key
+from searchwell.sites.scope import Scope, led_elsewhere, page_key, twins_of
 from searchwell.sites.traps import Traps
 from searchwell.text import counted
 from searchwell.urls import Url
@@ -54,6 +54,7 @@ class Walk(Generic[T]):
         self._known: set[int] = set()
         self._met: set[int] = set()
         self.waiting: deque[Url] = deque()
+        self.markdown: list[str] = []  # kept for last, since most are copies of other pages
         self.failures: list[tuple[Url, SearchwellError]] = []
         self.stopped = ""  # why, if pages were left
         self.interrupted = False  # by the clock, or by the site
@@ -70,13 +71,14 @@ class Walk(Generic[T]):
             if is_full or len(self._judged) == MAX_KNOWN:
                 return
             page = address if "#/" in address or "#!" in address else address.partition("#")[0]
-            if hash(page) in self._judged:  # a menu repeats its links on every page
+            if hash(page) in self._judged and not listed:  # a menu repeats its links on every page
                 continue
             self._judged.add(hash(page))
             url = urls.try_parse(page)
-            if not (url and self._scope.wants(url) and self._is_new(url)):
+            if not (url and self._scope.wants(url)) or self._knows(url):
                 continue
             if listed or self._traps.admit(url):
+                self._meet(url)
                 self.waiting.append(url)
                 self._depths[hash(url.href)] = self._depths.get(source, 0) + 1
                 self._followed[source] += 1
@@ -87,7 +89,7 @@ class Walk(Generic[T]):
         return self.reach.sitemap == "only" or depth >= self.reach.max_depth
 
     def start_at(self, url: Url) -> None:
-        self._is_new(url)
+        self._meet(url)
         self.waiting.appendleft(url)
 
     @property
@@ -99,7 +101,7 @@ class Walk(Generic[T]):
         running: deque[tuple[Url, asyncio.Future[Visited[T]]]] = deque()
         count, tries = 0, (1 + MAX_MISSES) * most + AT_ONCE
         try:
-            while count < most and (self.waiting or running):
+            while count < most and (self.waiting or running or self._offer_markdown()):
                 while self.waiting and tries and len(running) < min(AT_ONCE, most - count):
                     url, tries = self.waiting.popleft(), tries - 1
                     running.append((url, asyncio.ensure_future(self._open(url))))
@@ -132,11 +134,11 @@ class Walk(Generic[T]):
         except TooSoon:
             raise
         except SearchwellError as error:
-            if not (isinstance(error, Refused) and error.rule == "site"):
+            if not led_elsewhere(error):
                 self.failures.append((url, error.with_traceback(None)))
             return None
         final = urls.parse(visited.url)
-        self._is_new(final)
+        self._meet(final)
         # Under a query, one page can have any number of addresses.
         names = {hash(page_key(final)), hash((final.path, visited.fingerprint or final.href))}
         if not names.isdisjoint(self._met):
@@ -145,7 +147,14 @@ class Walk(Generic[T]):
         self.offer(visited.links, on=url)
         return visited
 
-    def _is_new(self, url: Url) -> bool:
-        is_new = (key := hash(page_key(url))) not in self._known
-        self._known.add(key)
-        return is_new
+    def _offer_markdown(self) -> bool:
+        own = [each for each in self.markdown if not any(map(self._knows, twins_of(each)))]
+        self.markdown = []
+        self.offer(own, listed=True)
+        return bool(self.waiting)
+
+    def _knows(self, url: Url) -> bool:
+        return hash(page_key(url)) in self._known
+
+    def _meet(self, url: Url) -> None:
+        self._known.add(hash(page_key(url)))

@@ -54,7 +54,11 @@ def command(
         operation = Operation("crawl", "fetch", _CrawlArguments)
         return await respond(web, operation, {"url": url, "max_pages": max_pages}, answer)
 
-    show(reply := run(work), as_json=as_json)
+    try:
+        reply = run(work)
+    except KeyboardInterrupt:
+        raise click.ClickException("Interrupted. The same command goes on from here.") from None
+    show(reply, as_json=as_json)
     sys.exit(not reply.value.finished)
 
 
