@@ -88,6 +88,21 @@ def test_a_protection_that_we_lack_stops_the_start(name, value, fix):
     load({name: "", "FENCE_PREAMBLE": "prose", "FENCE_SIGNING_KEY_FILE": "key.pem"})
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "fix"),
+    [
+        ("HTTP_MAX_SESSIONS", "16", "MCP_MAX_SESSIONS"),
+        ("HTTP_MAX_BODY_BYTES", "4096", "reverse proxy"),
+        ("HTTP_SESSION_IDLE_TIMEOUT_MS", "60000", "MCP_SESSION_MAX_AGE"),
+        ("SEARXNG_MCP_HOST", "127.0.0.1", "MCP_HOST"),
+    ],
+)
+def test_a_limit_on_http_that_we_lack_stops_only_an_http_server(name, value, fix):
+    with pytest.raises(BadSetting, match=f"{name} .*{fix}"):
+        load({name: value, "MCP_PORT": "3001"})
+    assert load({name: value}).mcp_port is None
+
+
 def test_a_quoted_token_works_and_two_on_a_line_are_named():
     one, two = "a" * 32, "b" * 32
     assert token_file(f'"ada":"{one}"'.encode()) == token_file(f"ada:{one}".encode())

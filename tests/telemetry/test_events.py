@@ -191,6 +191,14 @@ async def test_the_checks_reach_the_real_services(environment, collector):
         await check_collector(load(environment(OTEL_EXPORTER_OTLP_ENDPOINT=f"{collector.url}/x")))
 
 
+async def test_a_user_and_password_log_in(environment):
+    with nats_server("--user", "ann", "--pass", "p@ss:word") as url:
+        login = {"NATS_URL": url, "NATS_USER": "ann"}
+        assert await check_nats(load(environment(**login, NATS_PASSWORD="p@ss:word")))
+        with pytest.raises(ServiceDown, match="NATS_USER"):
+            await check_nats(load(environment(**login, NATS_PASSWORD="another")))
+
+
 def nats_jwt(issuer, subject, **claims):
     def encoded(data):
         return base64.urlsafe_b64encode(data).rstrip(b"=")

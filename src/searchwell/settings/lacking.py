@@ -33,14 +33,24 @@ _BY_PREFIX = {
     "SEARXNG_MCP_AUTH_TOKEN": _Lacking(_HTTP),
     "SEARXNG_MCP_TRANSPORT": _Lacking(_HTTP, ("stdio",)),
 }
-_PREFIXES = tuple(_BY_PREFIX)
+# Over stdio, these ask for nothing.
+_OVER_HTTP = {
+    "SEARXNG_MCP_HOST": _Lacking("Put the address in MCP_HOST", ("0.0.0.0",)),
+    "HTTP_MAX_SESSIONS": _Lacking("Put the number in MCP_MAX_SESSIONS"),
+    "HTTP_MAX_BODY_BYTES": _Lacking(
+        "A body may have 1 MiB: set a lower limit at a reverse proxy", ("1048576",)
+    ),
+    "HTTP_SESSION_IDLE_TIMEOUT_MS": _Lacking("Sessions end by age: set MCP_SESSION_MAX_AGE"),
+}
 
 
 def refuse_lacking(environ: Mapping[str, str], ours: Container[str]) -> None:
+    known = _BY_PREFIX | _OVER_HTTP if environ.get("MCP_PORT") else _BY_PREFIX
+    prefixes = tuple(known)
     for name in environ:
-        if name.startswith(_PREFIXES) and name.lower() not in ours:
+        if name.startswith(prefixes) and name.lower() not in ours:
             value = environ[name].strip(" \r\"'").lower()
-            lacking = next(_BY_PREFIX[prefix] for prefix in _PREFIXES if name.startswith(prefix))
+            lacking = next(known[prefix] for prefix in prefixes if name.startswith(prefix))
             if value not in ("", *lacking.harmless):
                 raise BadSetting(
                     f"{name} asks for a protection that Searchwell does not have in that form. "

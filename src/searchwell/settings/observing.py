@@ -70,6 +70,8 @@ class Observing(Group):
     nats_url: Annotated[str, url_of("nats", "tls"), BeforeValidator(_with_scheme)] | None = setting(
         None, "A NATS server for events. It may hold `user:password@` or `token@`."
     )
+    nats_user: str | None = setting(None, "A NATS user, if `NATS_URL` names none.")
+    nats_password: SecretStr | None = setting(None, "That user's password.")
     nats_creds: UserPath | None = setting(None, "A NATS credentials file.")
     nats_subject_prefix: Annotated[str, AfterValidator(_subject)] = setting(
         "searxng", "The start of every event's subject."

@@ -105,6 +105,8 @@ async def _connected(settings: Settings) -> AsyncIterator[Client]:
         await client.connect(
             str(settings.nats_url),
             name=settings.profile.server_name,
+            user=settings.nats_user,
+            password=settings.nats_password.get_secret_value() if settings.nats_password else None,
             user_credentials=credentials,
             error_cb=note,
             connect_timeout=_SECONDS,
@@ -117,7 +119,7 @@ async def _connected(settings: Settings) -> AsyncIterator[Client]:
     except Exception as error:  # a garbled reply raises whatever its parser meets
         raise ServiceDown(
             f"NATS at {mask_credentials(str(settings.nats_url))} cannot be used. Check that it "
-            "is running, and that NATS_URL and any NATS_CREDS are right.",
+            "is running, and that NATS_URL and any NATS_USER or NATS_CREDS are right.",
             quote=repr(causes[0] if causes else error)[:200],
         ) from error
     finally:
