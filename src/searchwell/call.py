@@ -30,6 +30,7 @@ class Call:
     hosts: set[str] = field(default_factory=set)
     pages: dict[str, Document] = field(default_factory=dict)  # read for the caller, by address
     results: list[str] = field(default_factory=list)  # the addresses that a search gave
+    rewrites: list[str] = field(default_factory=list)  # a model's queries, sent to the engines
     refused: dict[str, str] = field(default_factory=dict)  # by address, the rule that said no
     redacted: dict[str, None] = field(default_factory=dict)  # kinds of secret taken out
     trace_id: str = ""

@@ -1,13 +1,17 @@
 import asyncio
 import json
 import os
+import subprocess
 import threading
+from itertools import takewhile
 
 import pytest
 
 from searchwell.search import expansion
 from tests.support.agent import found, hit
+from tests.support.audit import records
 from tests.support.http import eventually
+from tests.support.programs import command
 from tests.support.searxng import queries
 from tests.support.web import Response, article
 
@@ -143,6 +147,41 @@ async def test_the_request_that_loads_a_model_outlives_its_caller(connect, serve
         assert "loading the model" in await agent.call("search", query="gears", expand=True)
         loaded.set()
         await asyncio.to_thread(eventually, sent.is_set, 10)
+
+
+def test_a_command_answers_and_then_lets_the_model_finish_loading(environment, server):
+    loaded = threading.Event()
+    server["/api/generate"] = lambda _: loaded.wait(60) and {"response": REWRITES}
+    settings = environment(OLLAMA_URL=server.url, EXPAND_QUERIES="true", TOOL_TIMEOUT_SECONDS=9)
+    with subprocess.Popen(
+        [command("searchwell"), "search", "gears"],
+        env=os.environ | settings,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        said = "".join(takewhile(lambda line: "Waiting up to" not in line, process.stdout))
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+        loaded.set()
+        assert process.wait(60) == 0
+    assert "/mill" in said
+
+
+async def test_rewrites_are_in_the_audit_trail_even_if_the_search_fails(
+    connect, cli, server, searxng, tmp_path
+):
+    server["/api/generate"] = {"response": REWRITES}
+
+    def fail_once_both_are_asked(_):
+        eventually(lambda: "cogs" in queries(searxng), 10)
+        return Response("", 500)
+
+    searxng["/search"] = fail_once_both_are_asked
+    async with connect(OLLAMA_URL=server.url, AUDIT_LOG_FILE=tmp_path / "trail") as agent:
+        await agent.error("search", query="gears", expand=True)
+    assert records(tmp_path / "trail")[0]["rewrites"] == ["cogs"]
+    assert "gears also: cogs" in cli("audit", "list", tmp_path / "trail").stdout
 
 
 def test_doctor_lists_the_models_when_ours_is_missing(cli, server):

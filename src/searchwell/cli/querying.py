@@ -18,6 +18,8 @@ from searchwell.tools.search import fitted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_LOAD_SECONDS = 90
+
 
 def source_option(help: str) -> Callable[[F], F]:
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -58,15 +60,22 @@ def query(
     arguments = {k: ",".join(v) if isinstance(v, tuple) else v for k, v in options.items()}
     only = {"local_sources": sources, "search_backend": "local", "kiwix_url": None}
 
-    async def work(web: Searchwell) -> Reply:
+    async def work(web: Searchwell) -> None:
         runtime, category = web.runtime, (arguments["category"] or "").strip().lower()
         if runtime.library and runtime.backends.is_local([category]):
             await index(runtime.library)
         offered = replace(operation, arguments=fitted(operation.arguments, runtime))
         given = {"query": " ".join(words), "more_queries": more_queries or None, **arguments}
-        return await respond(web, offered, given, partial(answer, web))
+        show(await respond(web, offered, given, partial(answer, web)), as_json=as_json)
+        if runtime.chat_model and runtime.chat_model.may_be_loading:
+            click.echo(
+                f"Waiting up to {_LOAD_SECONDS} s for the chat model, since leaving now would "
+                "abort its loading. Ctrl-C leaves.",
+                err=True,
+            )
+            await runtime.chat_model.wait_until_loaded(_LOAD_SECONDS)
 
-    show(run(work, overrides=only if sources else None), as_json=as_json)
+    run(work, overrides=only if sources else None)
 
 
 async def index(library: Library) -> None:

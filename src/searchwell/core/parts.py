@@ -21,6 +21,7 @@ from searchwell.research.researcher import Researcher
 from searchwell.search.backends import Backends
 from searchwell.search.searcher import Searcher
 from searchwell.services import open_chat_model
+from searchwell.services.chat import ChatModel
 from searchwell.settings import Settings
 from searchwell.sites.visit import Sites
 from searchwell.store import build_store
@@ -45,6 +46,7 @@ class Runtime:
     backends: Backends
     ranker: Ranker
     library: Library | None
+    chat_model: ChatModel | None
 
     def facts(self) -> dict[str, str]:
         """The banner's rows that no single setting holds."""
@@ -107,6 +109,7 @@ async def build(
         backends=backends,
         ranker=ranker,
         library=library,
+        chat_model=model,
     )
     return Parts(
         searcher,

@@ -105,6 +105,7 @@ class Searcher:
                 texts = await rewrites(self._model, query.text)
             except Unavailable as error:
                 return [], f"The query was not expanded: {error.in_full()}"
+            current_call().rewrites += texts
             lists = await asyncio.gather(*map(variant, texts))
             searched = [text for text, got in zip(texts, lists, strict=True) if got is not None]
             return list(filter(None, lists)), f"Also searched: {'; '.join(searched) or 'nothing'}."

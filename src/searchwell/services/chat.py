@@ -53,6 +53,14 @@ class ChatModel(ABC):
     async def probe(self) -> str:
         """A short status, or an error with the fix."""
 
+    @property
+    def may_be_loading(self) -> bool:
+        return not all(task.done() for task in self._kept_open.values())
+
+    async def wait_until_loaded(self, seconds: float) -> None:
+        """For a process about to end, whose hanging up would abort the load each time."""
+        await asyncio.wait(self._kept_open.values(), timeout=seconds)
+
     async def aclose(self) -> None:
         for task in self._kept_open.values():
             task.cancel()

@@ -35,6 +35,8 @@ def describe(event: Event) -> dict[str, Any]:
         "duration_ms": round(event.seconds * 1000),
         **{key: fields[key] for key in ("error", "rule") if key in fields},
     }
+    if call.rewrites:  # whatever the outcome, they have left
+        record["rewrites"] = [*map(safe, call.rewrites)]
     if call.pages and event.outcome == "ok":
         pages = (_page(event, address, page) for address, page in call.pages.items())
         record["shown"] = _bounded(pages, len(call.pages), "pages")

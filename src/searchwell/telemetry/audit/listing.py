@@ -13,7 +13,7 @@ Fields = dict[str, Any]
 
 _COLUMNS = (
     *("seq", "time", "identity", "tool", "outcome", "rule", "asked", "shown", "results"),
-    *("hosts", "error", "calls", "remotes", "session", "request_id", "erased"),
+    *("hosts", "error", "calls", "remotes", "session", "request_id", "erased", "rewrites"),
 )
 _ASKED = ("url", "urls", "more_urls", "query", "q", "more_queries", "question", "find")
 _ROW = "{:>7}  {:19}  {:12}  {:20}  {:12}  {}"
@@ -47,6 +47,7 @@ def table(records: Iterable[Fields]) -> Iterator[str]:
         asked, shown = cells["asked"], cells["shown"]
         what = (
             one_line(asked, 200),
+            f"also: {cells['rewrites']}" if cells["rewrites"] else "",
             f"[{cells['rule']}]" if cells["rule"] else "",
             f"shown: {shown}" if shown not in ("", asked) else "",
             f"count: {cells['calls']}" if cells["calls"] else "",
@@ -81,6 +82,7 @@ def _cells(fields: Fields) -> dict[str, str]:
         "tool": fields.get("tool") or fields.get("unknown_tool"),
         "rule": fields.get("rule") or [*dict.fromkeys(_each("rule", fields.get("refused", ())))],
         "asked": [_cell(arguments[name]) for name in _ASKED if arguments.get(name)],
+        "rewrites": "; ".join(fields.get("rewrites", ())),
         "shown": _each("url", fields.get("shown", ())),
         "erased": fields.get("erased", {}).get("time"),
     }
