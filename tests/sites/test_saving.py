@@ -5,9 +5,10 @@ import threading
 
 import pytest
 
-from tests.support.sites import page, pages_asked
+from searchwell import SearchwellError
+from tests.support.sites import page, pages_asked, sitemap
 from tests.support.waiting import until
-from tests.support.web import Response
+from tests.support.web import Response, redirect
 
 
 def tagged(body):
@@ -89,3 +90,18 @@ async def test_no_address_writes_outside_or_over_another_file(web, site, tmp_pat
     assert origins == set(changes.added) and len(origins) == len(paths) + 1
     assert all(re.fullmatch(r"[\w/-]{1,160}\.md", name) and name.islower() for name in saved)
     assert "con.md" not in saved
+
+
+async def test_a_site_that_is_closed_for_a_while_loses_no_saved_page(web, site, tmp_path):
+    site["/"], site["/a"], site["/b"] = page("Home", A="a", B="b"), page("A"), page("B")
+    site["/sitemap.xml"] = sitemap(f"{site.url}/a")
+    await web.save_site(site.url, out := tmp_path / "out")
+    before = files(out)
+    site.routes.clear()
+    with pytest.raises(SearchwellError, match="404"):
+        await web.save_site(site.url, out)
+    site["*"] = lambda request: redirect(f"/login?next={request.path}")
+    site["/login"], site["/robots.txt"] = page("Sign in"), Response("", 404)
+    changes = await web.save_site(site.url, out)
+    assert not changes.removed and "leads to /login" in changes.failed[f"{site.url}/a"]
+    assert before.items() <= files(out).items()

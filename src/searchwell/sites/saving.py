@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
@@ -56,6 +57,7 @@ class _Saving:
     def __init__(self, visit: Visit, first: Document, manifest: Manifest) -> None:
         self._visit, self._first, self._manifest = visit, first, manifest
         self._changes, self._unchecked = Changes(), 0
+        self._moved: dict[str, list[Saved]] = defaultdict(list)  # by the path that they lead to
 
     async def run(self, most: int, progress: Progress | None) -> Changes:
         changes, walk = self._changes, Walk(self._visit.scope, self._open)
@@ -73,6 +75,7 @@ class _Saving:
                 self._remove(saved)
             else:
                 changes.failed[url.href] = error.in_full()
+        self._remove_moved()
         current_call().results += changes.added + changes.changed
         changes.finished, changes.notes = not walk.interrupted, [*walk.notes, *self._visit.notes]
         if self._unchecked:
@@ -97,8 +100,8 @@ class _Saving:
             page = await self._visit.read(url, kept=_stand_in(url, saved))
         if saved and page.signals == _STAND_IN:
             return _as_before(saved)
-        if saved and page_key(urls.parse(page.url)) != saved.key:  # it has moved
-            self._remove(saved)
+        if saved and page_key(final := urls.parse(page.url)) != saved.key:
+            self._moved[final.path].append(saved)
         return Visited(page.url, (link.url for link in page.links), page, _digest(page))
 
     def _keep(self, found: _Found) -> None:
@@ -125,6 +128,15 @@ class _Saving:
         else:
             manifest.put(saved, _file_text(found))
             (changes.changed if before and before.digest else changes.added).append(found.url)
+
+    def _remove_moved(self) -> None:
+        """Where several pages lead to one, that is a login or an outage, and no new home."""
+        for path, pages in self._moved.items():
+            if len(pages) == 1:
+                self._remove(pages[0])
+            else:
+                why = f"It now leads to {path}, as other pages do. The saved copy is kept."
+                self._changes.failed |= {saved.url: why for saved in pages}
 
     def _remove(self, saved: Saved) -> None:
         self._manifest.remove(saved)

@@ -61,7 +61,7 @@ class Visit:
                 self.start, excerpt=SKIM, max_age=0 if fresh else float("inf")
             )
         except Unavailable as error:
-            if isinstance(error, TooSoon | TooSlow) or not await self._lists_pages_below():
+            if isinstance(error, TooSoon | TooSlow) or not await self._lists_pages_below(fresh):
                 raise
             cause = str(error).partition("\n")[0]
             self.notes = [f"{self.start} was not read, so the site's listings were used: {cause}"]
@@ -102,10 +102,11 @@ class Visit:
         finally:
             guides.cancel()
 
-    async def _lists_pages_below(self) -> bool:
+    async def _lists_pages_below(self, fresh: bool) -> bool:
         """A folder can lack a home page, or have one that only a browser can show."""
         self.scope = Scope.below(self.start)
-        links = (link for each in await self.listings(FEW_SITEMAPS) for link in each.links)
+        listings = await self.listings(FEW_SITEMAPS, fresh=fresh)
+        links = (link for each in listings for link in each.links)
         return any((url := urls.try_parse(link.url)) and url in self.scope for link in links)
 
     async def _sitemaps(self, most: int, fresh: bool) -> list[Document]:
