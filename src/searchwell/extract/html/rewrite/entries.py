@@ -29,6 +29,8 @@ def _in_tables(page: Index) -> None:
 
 def _under_rules(page: Index) -> None:
     """Entries that each start with a rule, and then their name in bold."""
+    if len(page.tags["hr"]) < _FEWEST_ENTRIES:
+        return
     lines = (line for rule in page.tree.css("hr") for line in siblings(rule, 1))
     if len(names := list(filter(_is_bold_line, lines))) >= _FEWEST_ENTRIES:
         for name in names:
