@@ -8,7 +8,7 @@ from pypdfium2 import raw
 
 from searchwell.extract import writing
 from searchwell.extract.pdf.geometry import Box
-from searchwell.extract.pdf.layout import Piece
+from searchwell.extract.pdf.pieces import Piece
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line
 

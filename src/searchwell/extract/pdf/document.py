@@ -16,8 +16,8 @@ from searchwell.errors import Unreadable
 from searchwell.extract import ocr
 from searchwell.extract.markdown import structured
 from searchwell.extract.messages import Job
-from searchwell.extract.pdf.layout import letters
 from searchwell.extract.pdf.pages import Page, Pages
+from searchwell.extract.pdf.pieces import letters
 from searchwell.text import one_line
 
 _MAX_BOOKMARKS = 5000

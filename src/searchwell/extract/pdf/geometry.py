@@ -1,17 +1,14 @@
-"""Lines, columns and tables, from where the pieces of text lie on a page."""
+"""Lines and columns, from where the pieces of text lie on a page."""
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, Self
 
-FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,/: -]*[%)]?")
 _NEW_SENTENCE = re.compile(r"[.!?] [A-Z]")
 _GUTTER = 0.7  # of a line's height: a wider gap is no space between words
-_ROW_GAP = 2  # line heights; a table ends at a larger one
-_LABEL_CHARS = 8  # a column of shorter cells belongs with the lines beside it
 _PROSE_WORDS, _PROSE_CHARS = 5, 25
 
 
@@ -61,16 +58,6 @@ class Run(NamedTuple):
 
 Line = list[Run]
 Span = tuple[float, float]
-
-
-class Grid(NamedTuple):
-    rows: list[list[str]]
-    runs: list[Run]
-    is_spaced: bool  # no two of its lines are close enough to be one wrapped cell
-
-    @property
-    def box(self) -> Box:
-        return Box.around(run.box for run in self.runs)
 
 
 def lines(runs: Iterable[Run]) -> list[Line]:
@@ -172,117 +159,6 @@ def _is_one_paragraph(column: list[Run]) -> bool:
     steps = [below.box.top - above.box.top for above, below in pairwise(column)]
     widths = [run.box.right - run.box.left for run in column]
     return max(steps) < 1.15 * min(steps) and min(widths[:-1]) > 0.7 * max(widths)
-
-
-def grids(page: Sequence[Line]) -> Iterator[Grid]:
-    """Each stretch of three or more lines whose cells stand in columns."""
-    group: list[Line] = []
-    spans: list[Span] = []
-    for line in page:
-        if group and not _continues(group[-1], spans, line):
-            yield from _grid(group, spans)
-            group, spans = [], []
-        if group or len(line) > 1:
-            group.append(line)
-            spans = columns(line, spans)
-    yield from _grid(group, spans)
-
-
-def _continues(last: Line, spans: list[Span], line: Line) -> bool:
-    box = line[0].box
-    if box.top - last[0].box.bottom > _ROW_GAP * box.height:
-        return False
-    merged = columns(line, spans)
-    return all(len(within(span, line)) <= 1 for span in merged) and all(
-        sum(left <= span[0] <= right for span in spans) <= 1 for left, right in merged
-    )
-
-
-def _grid(group: list[Line], spans: list[Span]) -> Iterator[Grid]:
-    inner = columns(run for line in group if len(line) > 1 for run in line)[1:]
-    while (
-        group
-        and len(group[-1]) == 1
-        and (within(spans[0], group[-1]) or not any(within(span, group[-1]) for span in inner))
-    ):
-        group = group[:-1]  # the text that follows
-    if sum(len(line) > 1 for line in group) < 3:
-        return
-    runs = [run for line in group for run in line]
-    if all(len(run.text) < 3 for run in group[0]):
-        return  # the labels of a diagram
-    if prose := set(prose_beside(runs)):
-        yield from grids(lines(run for run in runs if run not in prose))
-        return
-    spans = columns(runs)
-    rows = [["".join(run.text for run in within(span, line)) for span in spans] for line in group]
-    if any(map(_has_figures, list(zip(*rows, strict=True))[1:])) or (
-        len(spans) > 2 and not any(is_prose(within(span, runs)) for span in spans[:-1])
-    ):
-        boxes = [line[0].box for line in group]
-        is_spaced = all(b.top - a.bottom > a.height / 4 for a, b in pairwise(boxes))
-        yield Grid(_under_their_names(_unwrapped(rows, group)), runs, is_spaced)
-
-
-def _has_figures(column: Sequence[str]) -> bool:
-    cells = [cell for cell in column if cell]
-    return sum(bool(FIGURE.fullmatch(cell)) for cell in cells) > max(1, len(cells) / 2)
-
-
-def _unwrapped(rows: list[list[str]], group: list[Line]) -> list[list[str]]:
-    """A line with no figure goes on with the row above, if it lacks a label or is set close."""
-    steps = [below[0].box.top - above[0].box.top for above, below in pairwise(group)]
-    whole, usual = rows[:1], median(steps)
-    has_figures = all(any(map(FIGURE.fullmatch, row)) for row in rows[2:])
-    for row, step in zip(rows[1:], steps, strict=True):
-        goes_on = step < 0.85 * usual or (not row[0] and sum(map(bool, row)) == 1)
-        is_header = len(whole) == 1 and row is rows[1] and has_figures and sum(map(bool, row)) > 2
-        if (goes_on or is_header) and not any(map(FIGURE.fullmatch, row)):
-            whole[-1] = [f"{a} {b}".strip() for a, b in zip(whole[-1], row, strict=True)]
-        else:
-            whole.append(row)
-    return whole
-
-
-def _under_their_names(rows: list[list[str]]) -> list[list[str]]:
-    """A name and its cells may be aligned differently and not overlap, and are still one column."""
-    apart = list(zip(*rows, strict=True))
-    halves = [column for column in apart if not (column[0] and any(column[1:]))]
-    # The first column of cells may well have no name, but then the last half is not one.
-    step = -1 if halves and not halves[0][0] and halves[-1][0] else 1
-    found: list[tuple[str, ...]] = []
-    for column in apart[::step]:
-        if found and not any(found[-1][1:]) and not column[0]:
-            found[-1] = (found[-1][0], *column[1:])
-        else:
-            found.append(column)
-    return [list(row) for row in zip(*found[::step], strict=True)]
-
-
-def in_reading_order(page: list[Line], depth: int = 12) -> Iterator[list[Line] | Grid]:
-    """Paragraphs and tables, found by cutting at gutters and at the widest gaps between lines."""
-    runs = [run for line in page for run in line]
-    spans = columns(runs)
-    gaps = [below[0].box.top - above[0].box.bottom for above, below in pairwise(page)]
-    parts: list[list[Line]] = []
-    grid = next(grids(page), None)
-    if grid and len(grid.runs) == len(runs):
-        yield grid
-        return
-    if len(spans) > 1 and all(
-        max(len(r.text) for r in within(s, runs)) > _LABEL_CHARS for s in spans
-    ):
-        parts = [lines(within(span, runs)) for span in spans]
-    elif gaps and max(gaps) > min(gaps) + page[0][0].box.height / 2:
-        cuts = [
-            n for n, gap in enumerate(gaps, 1) if gap - min(gaps) > 0.8 * (max(gaps) - min(gaps))
-        ]
-        parts = [page[start:end] for start, end in pairwise([0, *cuts, len(page)])]
-    if parts and depth:
-        for part in parts:
-            yield from in_reading_order(part, depth - 1)
-    elif page:
-        yield page
 
 
 def as_code(page: Sequence[Line]) -> list[str]:

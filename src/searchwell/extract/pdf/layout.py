@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,41 +12,23 @@ from liteparse.types import LayoutBlock, ParsedPage
 
 from searchwell.extract import writing
 from searchwell.extract.pdf import direction, geometry, glyphs, ruled
-from searchwell.extract.pdf.geometry import FIGURE, Box, Grid, Run
+from searchwell.extract.pdf.geometry import Box, Run
+from searchwell.extract.pdf.grids import FIGURE, Grid, grids
+from searchwell.extract.pdf.pieces import (
+    Piece,
+    flowed,
+    in_place_of,
+    letters,
+    replaced,
+    without_targets,
+)
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line
 
 _MONOSPACE = re.compile(r"courier|mono(?!type)|consol|menlo|cmtt|sftt|typewriter", re.IGNORECASE)
 _LATEX = re.compile(r"\$[^$]*[\\^_][^$]*\$")
-_TARGET = re.compile(r"\]\([^()\s]*\)")
-_NOT_A_LETTER = re.compile(r"[\W_]+")
 _NOWHERE = Box(-1, -1, -1, -1)
 _LONG_CELL_CHARS, _HEADER_CHARS = 350, 60
-
-
-@dataclass(slots=True)
-class Piece:
-    """A block of a page: Markdown, or the rows of a table."""
-
-    box: Box
-    text: str = ""
-    rows: list[list[str]] = field(default_factory=list)
-    kind: str = "paragraph"
-    level: int = 0  # of a heading
-    prefix: str = ""  # of a list item
-    is_anew: bool = False  # laid out from the geometry, and not by liteparse
-
-    def markdown(self) -> str:
-        if self.rows:
-            return writing.table(self.rows, rule="---|")
-        return f"{'#' * self.level} {self.text}" if self.level else self.prefix + self.text
-
-
-def markdown(pieces: list[Piece]) -> str:
-    parts: list[str] = []
-    for before, piece in zip([None, *pieces], pieces, strict=False):
-        parts += ["\n" if before and before.prefix and piece.prefix else "\n\n", piece.markdown()]
-    return "".join(parts[1:])
 
 
 def box_of(rect: Any) -> Box:
@@ -69,7 +51,7 @@ def pieces(page: ParsedPage, sight: Sight) -> list[Piece]:
         found = _apart_from_prose(found, table, runs)
     for piece in [each for each in found if each.rows or has_code]:
         found = _laid_out_anew(found, piece, runs, has_code)
-    for grid in geometry.grids(geometry.lines(runs)):
+    for grid in grids(geometry.lines(runs)):
         found = _with_grid(found, grid, runs)
     return found
 
@@ -100,12 +82,12 @@ def recognised(page: ParsedPage, sight: Sight) -> list[Piece]:
 
 def _from_runs(runs: list[Run]) -> list[Piece]:
     found: list[Piece] = []
-    for grid in geometry.grids(geometry.lines(runs)):
+    for grid in grids(geometry.lines(runs)):
         box = grid.box
-        found += _flowed([run for run in runs if run.box.bottom <= box.top + 1])
+        found += flowed([run for run in runs if run.box.bottom <= box.top + 1])
         found.append(Piece(box, rows=grid.rows, kind="table"))
         runs = [run for run in runs if run.box.bottom > box.top + 1 and not box.holds(run.box)]
-    return [*found, *_flowed(runs)]
+    return [*found, *flowed(runs)]
 
 
 class _Seen:
@@ -129,7 +111,7 @@ class _Seen:
     def text(self, text: str, box: Box) -> str:
         if direction.occurs_in(text):
             read = " ".join(run.text for run in self._runs if box.holds(run.box))
-            if Counter(letters(read)) == Counter(letters(_TARGET.sub("", text))):
+            if Counter(letters(read)) == Counter(letters(without_targets(text))):
                 return read
         if not self.is_touched(box):
             return text
@@ -147,7 +129,7 @@ def _pieces(block: LayoutBlock, page: list[Run], seen: _Seen) -> Iterator[Piece]
         if runs := [run for run in page if box.holds(run.box)]:
             yield _code(box, runs, block.lang or "")
     elif seen.is_touched(box) and any(cell.text and not cell.bbox for row in cells for cell in row):
-        yield from _flowed([run for run in page if box.holds(run.box)])
+        yield from flowed([run for run in page if box.holds(run.box)])
     else:
         rows = ([seen.text(cell.text, box_of(cell.bbox)) for cell in row] for row in cells)
         filled = [row for row in rows if any(row)]
@@ -167,10 +149,10 @@ def _laid_out_anew(
     if has_code and all(run.monospace for run in runs) and len(geometry.lines(runs)) > 1:
         mended = [_code(piece.box, runs, "")]
     elif piece.rows and _is_prose(piece.rows, runs):
-        mended = list(_flowed(runs))
+        mended = list(flowed(runs))
     else:
         return found
-    return _replaced(found, [each for each in found if piece.box.holds(each.box)], mended, page)
+    return replaced(found, [each for each in found if piece.box.holds(each.box)], mended, page)
 
 
 def _apart_from_prose(found: list[Piece], table: Piece, page: list[Run]) -> list[Piece]:
@@ -183,41 +165,11 @@ def _apart_from_prose(found: list[Piece], table: Piece, page: list[Run]) -> list
     old = [p for p in found if any(p.box.holds(run.box) for run in [*prose, *rest])]
     if not any(all(any(p.box.holds(r.box) for r in side) for side in (prose, rest)) for p in old):
         return found
-    sides = [list(_flowed(prose)), list(_flowed(rest))]
+    sides = [list(flowed(prose)), list(flowed(rest))]
     if sides[0][-1].text[-1:].isalpha() and not sides[0][0].text[:1].islower():
         sides.reverse()  # the paragraph starts here, and goes on below
     box = Box.around(run.box for run in [*prose, *rest])
-    return _in_place_of(found, old, box, [*sides[0], *sides[1]], page)
-
-
-def _in_place_of(
-    found: list[Piece], old: list[Piece], box: Box, new: list[Piece], page: list[Run]
-) -> list[Piece]:
-    """`new` fills `box`. What the old pieces hold outside it stays above and below."""
-    rest = [r for r in page if not box.holds(r.box) and any(p.box.holds(r.box) for p in old)]
-    above = _flowed([run for run in rest if run.box.top < box.top])
-    below = _flowed([run for run in rest if run.box.top >= box.top])
-    return _replaced(found, old, [*above, *new, *below], page)
-
-
-def _replaced(
-    found: list[Piece], old: list[Piece], new: list[Piece], page: list[Run]
-) -> list[Piece]:
-    """Boxes overlap in odd ways, so nothing changes if a letter would be lost or doubled."""
-    before, after = Counter(wording(old)), Counter(wording(new))
-    spare = Counter(letters("".join(run.text for run in page))) - Counter(wording(found))
-    if not (old and before <= after <= before + spare):
-        return found
-    first = found.index(old[0])
-    return [*found[:first], *new, *(piece for piece in found[first:] if piece not in old)]
-
-
-def wording(found: list[Piece]) -> str:
-    return letters(_TARGET.sub("", markdown(found)))
-
-
-def letters(text: str) -> str:
-    return _NOT_A_LETTER.sub("", text)
+    return in_place_of(found, old, box, [*sides[0], *sides[1]], page)
 
 
 def _text(block: LayoutBlock, box: Box, text: str) -> Piece:
@@ -247,17 +199,6 @@ def _is_prose(rows: list[list[str]], runs: list[Run]) -> bool:
     return max(sizes) > max(_LONG_CELL_CHARS, sum(sizes) / 4)
 
 
-def _flowed(runs: list[Run]) -> Iterator[Piece]:
-    for part in geometry.in_reading_order(geometry.lines(runs)):
-        if isinstance(part, Grid):
-            yield Piece(part.box, rows=part.rows, kind="table", is_anew=True)
-        else:
-            cells = [run for line in part for run in line]
-            gap = "\n" if len(cells) > 1.5 * len(part) else " "
-            text = writing.paragraph(gap.join(" ".join(run.text for run in line) for line in part))
-            yield Piece(Box.around(run.box for run in cells), text, is_anew=True)
-
-
 def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
     """Puts `grid` in the place of the pieces that it was split into."""
     box = grid.box
@@ -272,7 +213,7 @@ def _with_grid(found: list[Piece], grid: Grid, page: list[Run]) -> list[Piece]:
     outside = (r for r in page if not box.holds(r.box) and any(t.box.holds(r.box) for t in tables))
     if len(list(outside)) > len(grid.runs) / 4 or _filled(grid.rows) < 0.4:
         return found
-    return _in_place_of(found, split, box, [Piece(box, rows=grid.rows, kind="table")], page)
+    return in_place_of(found, split, box, [Piece(box, rows=grid.rows, kind="table")], page)
 
 
 def _merges_cells(theirs: list[list[str]], grid: Grid) -> bool:

@@ -17,7 +17,7 @@ from searchwell.extract.ocr import LanguageData
 from searchwell.extract.pdf import layout
 from searchwell.extract.pdf.annotations import with_annotations
 from searchwell.extract.pdf.geometry import Box
-from searchwell.extract.pdf.layout import Piece, letters
+from searchwell.extract.pdf.pieces import Piece, letters, markdown, wording
 from searchwell.extract.pdf.scripts import with_scripts
 from searchwell.extract.pdf.sight import Sight
 from searchwell.text import one_line, scrub
@@ -100,7 +100,7 @@ class Pages:
         for piece in pieces if levels else ():
             if not piece.rows and (level := levels.get(letters(piece.text).casefold())):
                 piece.text, piece.level = piece.text.strip("*"), level
-        text = scrub(with_scripts(layout.markdown(pieces), sight))
+        text = scrub(with_scripts(markdown(pieces), sight))
         if not seen.strip() and not letters(text):
             return Page(number, state="blank" if sight.is_blank() else "pictures")
         is_pictures = len(seen) < _SPARSE_CHARS and sight.pictured() > 1 / 3
@@ -139,7 +139,7 @@ class Pages:
         if parsed is None or all(item.confidence is None for item in parsed.text_items):
             return page
         pieces = layout.recognised(parsed, sight)
-        return Page(page.number, scrub(layout.markdown(pieces)), "ocr", pieces)
+        return Page(page.number, scrub(markdown(pieces)), "ocr", pieces)
 
     def _parse(self, numbers: str, **options: Any) -> dict[int, ParsedPage]:
         """A page that liteparse fails on is still read, as PDFium's plain text."""
@@ -163,7 +163,7 @@ class Pages:
 
 def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
     """liteparse drops Chinese, Japanese and Korean whose fonts are not embedded, among others."""
-    kept, wanted = layout.wording(pieces), letters(seen)
+    kept, wanted = wording(pieces), letters(seen)
     cjk_kept, cjk_wanted = (len(_CJK.findall(text)) for text in (kept, wanted))
     if len(kept) < len(wanted) / 2 or cjk_kept < _MIN_KEPT * cjk_wanted:
         return [_plain(seen)]
@@ -175,7 +175,7 @@ def _fullest(pieces: list[Piece], seen: str) -> list[Piece]:
 
 def _shows_hidden(pieces: list[Piece], seen: str, sight: Sight) -> bool:
     """liteparse moves text that is turned on its side, so its boxes can miss what is hidden."""
-    kept, wanted = layout.wording(pieces), letters(seen)
+    kept, wanted = wording(pieces), letters(seen)
     hidden = {each for each in map(letters, sight.hidden_lines()) if len(each) > 1}
     return any(kept.count(each) > wanted.count(each) for each in hidden)
 
