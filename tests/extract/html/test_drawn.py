@@ -99,6 +99,7 @@ SHOWN = {
         "<sl-tab-panel><p>r</p></sl-tab-panel><sl-tab-panel><p>z</p></sl-tab-panel>",
         "Rust\n\nr\n\nZig\n\nz",
     ),
+    "mark around a link": ("Deep<sup>[<i><a href=#n>who?</a></i>]</sup>", "Deep[who?]"),
     "editor's gutter": (
         "<div class=cm-gutters><div>1</div></div><div><div class=cm-line>if a:</div>"
         "<div class=cm-line>  b</div></div>",
@@ -152,3 +153,38 @@ def test_a_price_far_above_the_headline_is_kept():
     buy = "<div class=right><div>$49.90</div><div>In stock</div></div>"
     found = text(in_site(f"{buy}<ul class=gallery>{views}</ul><div><h1>Pump</h1>{PROSE}</div>"))
     assert "$49.90" in found and "In stock" in found
+
+
+NESTED = "<div class=post>It is <span class=x data-x=y>not </span>due.</div>"
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        ".post span.x{display:none}",
+        "div.post > span{display:none}",
+        "span[data-x]{display:none}",
+        '[data-x="y"]{visibility:hidden}',
+        "@media screen{.a{color:red}.x{display:none}}",
+    ],
+)
+def test_any_plain_selector_can_hide(sheet):
+    assert text(NESTED, f"<style>{sheet}</style>") == "It is due."
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        ".post .x{display:none}.post.open .x{display:inline}",
+        ".post span{display:none}.post:hover span{display:inline}",
+        "@media screen{.a{color:red}}@media print{.post .x{display:none}}",
+        "@media screen and (max-width:9em){.post .x{display:none}}",
+    ],
+)
+def test_what_a_visitor_can_still_see_stays(sheet):
+    assert text(NESTED, f"<style>{sheet}</style>") == "It is not due."
+
+
+def test_more_of_a_list_that_a_script_will_show_stays():
+    body = "<div class=short><div class=rest><a href=/pump>Pump</a></div></div>"
+    assert "Pump" in text(body, "<style>.short .rest{display:none}</style>")

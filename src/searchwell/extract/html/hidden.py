@@ -19,6 +19,8 @@ from searchwell.extract.html.parse import MAX_DEPTH, too_deep
 _STREAMED = re.compile(r"\w*S:[0-9a-f]+")
 _SPEAK_WHEN_EMPTY = ("img", "iframe", "embed", "object", "video", "input")
 _SWITCH = re.compile("hid|none|invisible", re.IGNORECASE)  # a class that a script takes off one
+_OF_A_REMARK = ("div", "p", "span", "small", "b", "i", "em", "strong", "br")
+_FEW = 4
 _MANY = 100  # elements: a part of the page's layout, rather than a planted note
 
 Suspect = tuple[LexborNode, styles.Hiding]
@@ -91,9 +93,16 @@ def _hidden_by_sheet(page: Index, is_bare: bool) -> Iterator[Suspect]:
             nodes = page.select(selector)
             if len(nodes) > 1 and _veils_page(page, selector, nodes):
                 continue
-            for node in nodes:
+            # A script undoes such a rule by a class further up, to show a panel or more of a list.
+            is_nested = any(sign in selector for sign in " >[")
+            for node in filter(_is_a_remark, nodes) if is_nested else nodes:
                 if not styles.shows(styles.tidy(attribute(node, "style"))):
                     yield node, how
+
+
+def _is_a_remark(node: LexborNode) -> bool:
+    parts = list(islice(node.traverse(), _FEW + 1))
+    return len(parts) <= _FEW and all(part.tag in _OF_A_REMARK for part in parts)
 
 
 def _is_bare(page: Index) -> bool:

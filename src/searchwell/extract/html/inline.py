@@ -158,6 +158,10 @@ def _merged(runs: list[Run], allowed: int) -> list[Run]:
         style &= allowed
         if style & (CODE | RAISED | LOWERED):  # emphasis may go around these, but not start in them
             style &= last_style | ~_STRESS
+        if style & last_style & RAISED and parts[0] == "[" and "]" not in parts[-1]:
+            parts.append(text)  # one mark, such as [citation needed], with a link inside
+            last_link = last_link or link
+            continue
         if parts and (
             link is not last_link or style != last_style or LINE_BREAK in (text, parts[-1])
         ):

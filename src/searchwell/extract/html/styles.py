@@ -42,7 +42,19 @@ _EFFECT = re.compile(r"transition|animation|translate|matrix|will-change|backgro
 _SHOWS = re.compile(r"display:(?!none)|visibility:visible|opacity:1|max-height:[1-9n]")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _COLON = re.compile(r":\s+")
-_SIMPLE = re.compile(r"[a-z0-9]*(?:[.#]-?[a-z_][\w-]*){1,4}", re.IGNORECASE | re.ASCII)
+# An attribute that holds a state, such as `aria-expanded`, is there to be changed.
+_QUALIFIER = (
+    r"(?:[.#]-?[a-z_][\w-]*+"
+    r"""|\[(?!aria-|open|hidden|data-state|\w+-cloak)[a-z][\w-]*+(?:=(?:[a-z][\w-]*+|"[\w-]*+"))?\])"""
+)
+_COMPOUND = rf"(?:[a-z][a-z0-9]*+{_QUALIFIER}{{0,4}}+|{_QUALIFIER}{{1,4}}+)"
+_SELECTOR = re.compile(
+    rf"(?=.*[.#\[]){_COMPOUND}(?:(?: ?> ?| ){_COMPOUND}){{0,3}}", re.I | re.ASCII
+)
+_LAST_NAME = re.compile(r".*([.#\[][\w-]+)[^ >]*(?:.*[ >](\w+))?")
+_ON_EVERY_SCREEN = re.compile(
+    r"@media (?:only )?(?:screen|all)\s*+\{((?:[^{}]*+\{[^{}]*+\})*+)\s*+\}"
+)
 _OF_CLASSES = re.compile(
     r"(?:(?:[a-z]\w*+)?(?:\.[a-z_][\w-]*+)*+(?<=\w)(?: ?> ?| )){0,2}"
     r"[a-z]*+(?:\.[a-z_][\w-]*+){1,4}",
@@ -94,12 +106,12 @@ def shows(declarations: str) -> bool:
 
 
 def hiding_rules(sheet: str, is_used: Callable[[str], bool], *, is_bare: bool) -> dict[str, Hiding]:
-    """Selectors of one tag, id or set of classes, outside any `@media`, that hide their match."""
+    """The selectors that hide their match on any screen, whatever the visitor does."""
     rules: dict[str, Hiding] = {}
-    for selectors, declarations in _suspect_rules(sheet):
+    for selectors, declarations in _suspect_rules(_ON_EVERY_SCREEN.sub(r"\1", sheet)):
         each = map(str.strip, selectors.split(","))
         simple = [
-            selector for selector in each if _SIMPLE.fullmatch(selector) and is_used(selector)
+            selector for selector in each if _SELECTOR.fullmatch(selector) and is_used(selector)
         ]
         if simple and (how := how_hidden(declarations)) and (how != "white" or is_bare):
             rules.update(dict.fromkeys(simple, how))
@@ -141,12 +153,15 @@ def _suspect_rules(sheet: str) -> Iterator[tuple[str, str]]:
 
 def is_toggled(sheet: str, selector: str) -> bool:
     """Whether another rule shows what `selector` hides, on a click or on a wider screen."""
-    name = selector[max(selector.rfind("."), selector.rfind("#")) :]
+    name, tag = found.groups() if (found := _LAST_NAME.fullmatch(selector)) else (selector, None)
     at = 0
     for _ in range(MAX_HIDING_RULES):
         if (at := sheet.find(name, at)) < 0:
             break
         at += len(name)
-        if (rule := _COMPOUND_END.match(sheet, at, at + 4000)) and shows(rule[1]):
+        subject = tag and re.compile(rf"[^,{{}}]*[ >]{tag}\b").match(sheet, at, at + 200)
+        end = subject.end() if subject else at
+        rule = _COMPOUND_END.match(sheet, end, end + 4000) if subject or not tag else None
+        if rule and shows(rule[1]):
             return True
     return False
