@@ -255,6 +255,7 @@ def test_the_domain_command_prints_the_record(cli, site):
 def test_clearing_the_history_leaves_no_trace_of_a_site(cli, site, tmp_path):
     site["/"] = article(STORY)
     assert cli("read", site.url).returncode == 0
+    (tmp_path / "data" / "store.damaged").write_text("domain:127.0.0.1")
     assert "Removed 1 domain record." in cli("cache", "clear", "--history").stdout
     assert cli("domain", site.url).stdout.startswith("no record")
     kept = [file.read_bytes() for file in (tmp_path / "data").rglob("*") if file.is_file()]

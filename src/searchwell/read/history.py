@@ -12,4 +12,6 @@ async def forget(settings: Settings, store: Store) -> int:
     """Returns the number of domain records."""
     await robots.kept_files(store).clear()
     await asyncio.to_thread(Shelf(settings.cache_dir, settings.page_ttl).clear)
+    for damaged in settings.cache_dir.glob("store.damaged*"):
+        await asyncio.to_thread(damaged.unlink, missing_ok=True)
     return await store.clear_records(records.PREFIX)
