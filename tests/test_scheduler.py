@@ -30,6 +30,33 @@ async def test_identities_take_turns_however_much_each_has_queued():
     assert "".join(order[-3:]) == "aaa"
 
 
+async def test_an_old_calls_next_step_comes_before_a_later_calls_first():
+    semaphore, order = scheduler.FairSemaphore(1), []
+
+    async def steps(number):
+        for _ in range(2):
+            async with semaphore:
+                order.append(number)
+                await asyncio.sleep(0)
+
+    soon = time.monotonic() + 60
+    await asyncio.gather(*(start("ada", steps(n), deadline=soon + n) for n in range(6)))
+    assert sorted(order[:4]) == [0, 0, 1, 1]
+
+
+async def test_a_flood_rests_between_its_turns_while_others_are_about(monkeypatch):
+    monkeypatch.setattr(scheduler, "_ABOUT_SECONDS", 600)
+    began = []
+
+    def work():
+        began.append(time.monotonic())
+        time.sleep(0.05)
+
+    await start("bob", scheduler.compute(int))
+    await asyncio.gather(*(start("ada", scheduler.compute(work)) for _ in range(6)))
+    assert began[1] - began[0] > 0.09
+
+
 async def test_work_is_not_begun_for_a_caller_who_left_or_has_no_time():
     release, begun = threading.Event(), []
     first = start("ada", scheduler.compute(lambda: begun.append("first") or release.wait(60)))

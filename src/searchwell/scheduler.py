@@ -1,14 +1,17 @@
 """Hands out turns on the CPU by identity, so that one caller's flood delays only that caller."""
 
 import asyncio
+import math
 import os
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from contextvars import copy_context
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
 from typing import Literal, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
@@ -18,7 +21,7 @@ from searchwell.telemetry.observe import observe
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
-Kind = Literal["pages", "documents", "model", "python", "names"]
+Kind = Literal["pages", "documents", "model", "python", "names", "downloads"]
 
 CORES = min(os.cpu_count() or 2, 4)
 # Each kind of work has its own lane, so that a page never waits for a long document.
@@ -27,10 +30,16 @@ SLOTS: dict[Kind, int] = {
     "documents": max(2, CORES),
     "model": CORES,
     "python": 1,  # it holds the interpreter's lock, so a second thread would only slow the loop
+    "downloads": 1,  # the next piece of a large one, which the loop itself must parse
     "names": 16,  # a DNS look-up only waits, but holds its thread for as long as its server likes
 }
 _LONG_WAIT = 0.25  # of the time left: after it, running out of time is the queue's fault
 _MARGIN = 0.05  # of the time left, so that "busy" is said before the call's own timeout
+# Work in this process slows every call for as long as it runs. So while others are about, an
+# identity with a backlog of it rests after each turn, for as long as that took.
+_IN_PROCESS = ("python", "downloads")
+_BACKLOG = 4
+_ABOUT_SECONDS = 1
 _RECENT = 0.2  # the weight of the latest turn in the usual length of one
 
 _lanes: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Kind, "_Lane"]] = WeakKeyDictionary()
@@ -50,12 +59,14 @@ class FairSemaphore:
     """The next slot goes to the identity that holds fewest; equals take turns.
 
     One more slot is kept for an identity that holds none, so a flood leaves room for a newcomer.
+    Of one identity's calls the oldest goes first, and so ends before later ones have begun.
     """
 
     def __init__(self, slots: int) -> None:
         self.slots = slots
         self._held: Counter[str] = Counter()
-        self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
+        self._waiting: dict[str, list[tuple[float, int, asyncio.Future[None]]]] = {}  # heaps
+        self._arrivals = count()
 
     async def __aenter__(self) -> None:
         await self.acquire(current_call().identity)
@@ -66,12 +77,16 @@ class FairSemaphore:
     def has_room_for(self, identity: str) -> bool:
         return self._held.total() < self.slots + (not self._held[identity])
 
+    def backlog(self, identity: str) -> int:
+        return len(self._waiting.get(identity, ()))
+
     async def acquire(self, identity: str) -> None:
         if self.has_room_for(identity):
             self._held[identity] += 1
             return
         granted = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(identity, deque()).append(granted)
+        place = current_call().deadline, next(self._arrivals), granted
+        heappush(self._waiting.setdefault(identity, []), place)
         try:
             await granted
         except asyncio.CancelledError:
@@ -88,16 +103,32 @@ class FairSemaphore:
             if not self.has_room_for(first):
                 return
             queue = self._waiting.pop(first)
-            if not (granted := queue.popleft()).cancelled():
+            if not (granted := heappop(queue)[2]).cancelled():
                 granted.set_result(None)
                 self._held[first] += 1
             if queue:  # it goes to the back of the line
                 self._waiting[first] = queue
 
 
+class _Company:
+    """The last two identities to take a turn of any kind, and when."""
+
+    def __init__(self) -> None:
+        self._last = self._other = ("", -math.inf)
+
+    def see(self, identity: str, now: float) -> None:
+        if identity != self._last[0]:
+            self._other = self._last
+        self._last = identity, now
+
+    def has_others(self, identity: str, now: float) -> bool:
+        _, seen = self._other if identity == self._last[0] else self._last
+        return now - seen < _ABOUT_SECONDS
+
+
 class _Lane:
-    def __init__(self, kind: Kind) -> None:
-        self._kind, self._semaphore = kind, FairSemaphore(SLOTS[kind])
+    def __init__(self, kind: Kind, company: _Company) -> None:
+        self._kind, self._company, self._semaphore = kind, company, FairSemaphore(SLOTS[kind])
         self._usual_seconds = 0.0
 
     @asynccontextmanager
@@ -145,11 +176,16 @@ class _Lane:
             ) from None
 
     def _releaser(self, identity: str) -> Callable[[], None]:
-        began = time.monotonic()
+        self._company.see(identity, began := time.monotonic())
 
         def release() -> None:
-            self._usual_seconds += _RECENT * (time.monotonic() - began - self._usual_seconds)
-            self._semaphore.release(identity)
+            took = (now := time.monotonic()) - began
+            self._usual_seconds += _RECENT * (took - self._usual_seconds)
+            floods = self._kind in _IN_PROCESS and self._semaphore.backlog(identity) >= _BACKLOG
+            if floods and self._company.has_others(identity, now):
+                asyncio.get_running_loop().call_later(took, self._semaphore.release, identity)
+            else:
+                self._semaphore.release(identity)
 
         return release
 
@@ -157,5 +193,6 @@ class _Lane:
 def _lane(kind: Kind) -> _Lane:
     loop = asyncio.get_running_loop()
     if loop not in _lanes:
-        _lanes[loop] = {kind: _Lane(kind) for kind in SLOTS}
+        company = _Company()
+        _lanes[loop] = {kind: _Lane(kind, company) for kind in SLOTS}
     return _lanes[loop][kind]

@@ -58,8 +58,9 @@ def test_without_a_token_compose_says_how_to_make_one(config):
 def test_each_address_names_a_service_that_the_server_can_reach(everything):
     server = everything["searchwell"]
     settings = load(server["environment"])
-    for name in ("searxng", "valkey", "ollama", "kiwix", "crawl4ai", "firecrawl"):
-        service = everything[urlsplit(getattr(settings, f"{name}_url")).hostname]
+    others = ("valkey", "ollama", "kiwix", "crawl4ai", "firecrawl")
+    for address in (*settings.searxng_url, *(getattr(settings, f"{name}_url") for name in others)):
+        service = everything[urlsplit(address).hostname]
         assert service["networks"].keys() & server["networks"].keys()
     assert everything["crawl4ai"]["environment"]["CRAWL4AI_API_TOKEN"] == TOKEN
 

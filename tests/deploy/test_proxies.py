@@ -54,6 +54,7 @@ def caddy(folder, port, upstream):
     own = f"https://127.0.0.1:{port} {{\ntls {folder}/fullchain.pem {folder}/privkey.pem"
     site = example("Caddyfile", {"search.example.org {": own, "127.0.0.1:8080": upstream})
     options = "admin off\nauto_https off\nocsp_stapling off\ndefault_bind 127.0.0.1"
+    options += "\nservers {\nprotocols h1 h2\n}"  # `free_port` holds the UDP port
     (folder / "Caddyfile").write_text(f"{{\n{options}\n}}\n{site}")
     homes = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
     program = require("caddy", "apt-get install caddy")

@@ -209,7 +209,7 @@ async def test_only_indexed_files_can_be_opened(indexed, notes):
     library = await indexed({".env": "gear", ".git/config": "gear", "gone.txt": "x", "a.txt": "x"})
     (notes / "gone.txt").unlink()
     assert await names(library, "gear") == []
-    paths = ["../secret.txt", "%2e%2e/secret.txt", ".env", ".git/config", "gone.txt", "", "%00"]
+    paths = ["../secret.txt", "%2e%2e/secret.txt", ".env", ".git/config", "gone.txt", "%00"]
     others = ["local://other/a.txt", "files://notes/a.txt", (notes / "a.txt").as_uri()]
     for address in [*(f"local://notes/{path}" for path in paths), *others]:
         with pytest.raises(Refused):

@@ -1,10 +1,16 @@
 """With no subcommand, Searchwell serves MCP."""
 
 import gc
+import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from searchwell.core.client import Searchwell
+
+# A call takes the interpreter's lock back hundreds of times, after each read, write and model step.
+# Beside another caller's busy thread, it waits this long each time; the default is 5 ms.
+_SWITCH_SECONDS = 0.0002
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def serve() -> None:
@@ -22,4 +28,17 @@ async def _serve(web: "Searchwell") -> None:
         from searchwell.server.stdio import serve_stdio as serve_on
     gc.freeze()
     gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    _return_freed_memory()
     await serve_on(web)
+
+
+def _return_freed_memory() -> None:
+    """Once it has freed one large download, glibc would keep the space of all later ones."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has none
+            mallopt(_M_MMAP_THRESHOLD, 4_000_000)
+            mallopt(_M_TRIM_THRESHOLD, 32_000_000)
+            mallopt(_M_ARENA_MAX, 2)

@@ -1,5 +1,6 @@
 """What both kinds of client share: trust, proxies, bounded bodies, and names for failures."""
 
+import asyncio
 import io
 import ssl
 from collections.abc import AsyncIterable
@@ -10,9 +11,11 @@ import httpcore2
 import httpx2
 from socksio import SOCKSError
 
+from searchwell import scheduler
 from searchwell.budget import holding
 from searchwell.errors import BadSetting, Unreadable
 
+_LARGE_BYTES = 1_000_000
 REDIRECTS = (301, 302, 303, 307, 308)
 UNREACHED = (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.ProxyError, SOCKSError)
 FAILURES = (
@@ -75,6 +78,9 @@ async def read_chunks(
                 return None
             hold.grow(len(chunk))
             body.write(chunk)
+            if body.tell() > _LARGE_BYTES:
+                async with scheduler.turn("downloads"):
+                    await asyncio.sleep(0)
         return body.getvalue()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from searchwell.extract.html.survey import Array
 
 Layers = Sequence[tuple[Array, Array]]  # weights and biases
+_BATCH = 4096  # blocks, so that a huge table does not multiply into hundreds of megabytes
 
 
 def squashed(rows: Array) -> Array:
@@ -48,6 +49,13 @@ class Committee:
 
     def predict(self, features: Mapping[str, Array]) -> Array:
         """A probability for each block."""
-        rows = np.array([features[name] for name in self.stored["scales"]], np.float32).T
+        columns = [features[name] for name in self.stored["scales"]]
+        if len(columns[0]) <= _BATCH:
+            return self._judged(columns)
+        starts = range(0, len(columns[0]), _BATCH)
+        return np.concatenate([self._judged([c[n : n + _BATCH] for c in columns]) for n in starts])
+
+    def _judged(self, columns: list[Array]) -> Array:
+        rows = np.array(columns, np.float32).T
         inputs = standardised(rows, self._mean, self._spread)
         return probability(activations(self._layers, inputs)[-1][:, :, 0].mean(0, float))
