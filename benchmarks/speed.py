@@ -14,6 +14,7 @@ from benchmarks.chart import bars
 from benchmarks.harness import StdioServer, environment, load_pages, loopback_web
 
 CALLS = 500  # short turns, so that drift hits both servers alike
+WARM_PAGES = 20
 
 
 class Contender(NamedTuple):
@@ -68,6 +69,13 @@ def repeated(server, calls):
     return each
 
 
+def warm(contender, server, urls):
+    """Workers start, and the peer's runtime compiles what it runs often."""
+    reads = [contender.read(f"{url}?warm") for url in urls[:WARM_PAGES]]
+    server.cpu_ms_each(reads * (4 * CALLS // len(reads)))
+    repeated(server, [contender.search(f"warm {n}") for n in range(CALLS)])
+
+
 def by_server(summary, turns):
     return [summary(column) for column in zip(*turns, strict=True)]
 
@@ -76,6 +84,8 @@ def measure(contenders, urls, turns):
     starts = [[start_seconds(contender) for contender in contenders] for _ in range(9)]
     with ExitStack() as stack:
         running = [(c, stack.enter_context(c.start())) for c in contenders]
+        for contender, server in running:
+            warm(contender, server, urls)
         new = [[new_page(server, c.read(url)) for c, server in running] for url in urls]
         cpu, waits, failures = ([[read[n] for read in turn] for turn in new] for n in range(3))
         print(f"Of {len(urls)} pages, these gave an error: {by_server(sum, failures)}")

@@ -1,15 +1,30 @@
 """Puts what was cut from a web page as boilerplate back in its place."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 from heapq import merge
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter, itemgetter
 
 from searchwell.document import Anchor, Block, Document, Mark
 from searchwell.packing import unpack
 
+_BETWEEN = "\n\n"
 _START = attrgetter("start")
+
+
+def interleaved(document: Document, aside: Document) -> Iterator[tuple[bool, list[Block], int]]:
+    """Runs of blocks in the page's order: whether each was kept, and how far its offsets move."""
+    in_order = merge(
+        zip(document.places, repeat(False), aside.blocks),
+        ((block.start, True, block) for block in document.blocks),
+    )
+    at = 0
+    for is_kept, group in groupby(in_order, itemgetter(1)):
+        run = [block for _, _, block in group]
+        yield is_kept, run, at - run[0].start
+        at += run[-1].end - run[0].start + len(_BETWEEN)
 
 
 def whole(document: Document) -> Document:
@@ -17,19 +32,13 @@ def whole(document: Document) -> Document:
     if not document.aside:
         return document
     sources = (unpack(document.aside), document)
-    in_order = merge(
-        ((place, 0, b) for place, b in zip(document.places, sources[0].blocks, strict=True)),
-        ((block.start, 1, block) for block in document.blocks),
-    )
     named = [sorted(source.anchors, key=_START) for source in sources]
     texts: list[str] = []
     blocks: list[Block] = []
     marks: list[Mark] = []
     anchors: list[Anchor] = []
-    for number, group in groupby(in_order, itemgetter(1)):
-        source, run = sources[number], [block for _, _, block in group]
-        start, end = run[0].start, run[-1].end
-        shift = (blocks[-1].end + 2 if blocks else 0) - start
+    for number, run, shift in interleaved(document, sources[0]):
+        source, start, end = sources[number], run[0].start, run[-1].end
         texts.append(source.text[start:end])
         blocks += [each._replace(start=each.start + shift, end=each.end + shift) for each in run]
         first, last = (bisect_left(source.marks, at, key=_START) for at in (start, end))
@@ -38,7 +47,7 @@ def whole(document: Document) -> Document:
         anchors += [Anchor(name, at + shift) for name, at in named[number][first:last]]
     return replace(
         document,
-        text="\n\n".join(texts),
+        text=_BETWEEN.join(texts),
         blocks=blocks,
         marks=marks,
         anchors=anchors,

@@ -32,6 +32,9 @@ class Budget:
         at = bisect_left(runs, chunk.start, key=lambda run: run.first.start)
         before = [run for run in runs[max(at - 1, 0) : at] if page.joins(run.last, chunk)]
         after = [run for run in runs[at : at + 1] if page.joins(chunk, run.first)]
+        if chunk.size > self._room and not (before or after) and any(self._runs.values()):
+            self._misfits += 1  # and its label need not be made
+            return False
         first, last = before[0].first if before else chunk, after[0].last if after else chunk
         passage, touching = page.passage(first, last), before + after
         added = _cost(passage) - sum(_cost(run.passage) for run in touching)

@@ -1,11 +1,9 @@
 """A document's chunks, and the passages that they make."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
-from operator import attrgetter
 
 from searchwell.document import Block, Document
 from searchwell.packing import unpack
@@ -15,7 +13,7 @@ from searchwell.rank.passages import Passage
 from searchwell.rank.places import Places
 from searchwell.rank.wording import BLANK, UNSHOWN, bare
 from searchwell.text import one_line
-from searchwell.whole import whole
+from searchwell.whole import interleaved
 
 _LEAST_CHARS = 50  # a shorter chunk says nothing
 _LABEL_CHARS = 150
@@ -129,19 +127,20 @@ class Aside(Chunked):
     def passage(self, chunk: Chunk, last: Chunk, *, at: int | None = None) -> Passage:
         passage = super().passage(chunk, last, at=at)
         index = wording.block_at(self.document, passage.start)
-        kept = bisect_left(self._page.blocks, self._page.places[index], key=attrgetter("start"))
-        shift = self._whole.blocks[index + kept].start - self.document.blocks[index].start
+        shift = self._shifts[index]
         return replace(passage, start=passage.start + shift, end=passage.end + shift, aside=True)
 
     @cached_property
-    def _whole(self) -> Document:
-        return whole(replace(self._page, marks=(), anchors=()))  # only its blocks are needed
+    def _shifts(self) -> list[int]:
+        """For each block, how much further on it stands in the full view."""
+        runs = interleaved(self._page, self.document)
+        return [shift for is_kept, run, shift in runs if not is_kept for _ in run]
 
 
 def chunked(document: Document, max_chars: int) -> list[Chunked]:
     """Its text, and then any boilerplate."""
     page = Chunked(document, max_chars)
-    return [page, Aside(document, max_chars)] if document.aside else [page]
+    return [page, Aside(page.document, max_chars)] if document.aside else [page]
 
 
 def _shortened(path: Sequence[str]) -> str:

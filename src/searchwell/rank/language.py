@@ -32,5 +32,5 @@ def is_english(query: str, texts: Sequence[str]) -> bool:
     sample = " ".join(text[:_SAMPLE_CHARS] for text in (query, *texts[:_SAMPLES]))
     words = _WORD.findall(sample.lower())
     english = sum(map(_ENGLISH.__contains__, words))
-    foreign = sum(word in _FOREIGN or not word.isascii() for word in words)
+    foreign = sum(map(_FOREIGN.__contains__, words)) + len(words) - sum(map(str.isascii, words))
     return foreign <= english + _STRAY * len(words)
