@@ -134,7 +134,8 @@ def main():
         ratios = "".join(f"{values[0] / other:8.2f} times" for other in values[1:])
         print(f"{label:28}" + "".join(f"{value:14.2f}" for value in values) + ratios)
     if options.chart:
-        options.chart.write_text(bars(contenders, rows), encoding="utf-8")
+        chart = bars([*contenders][:2], {label: values[:2] for label, values in rows.items()})
+        options.chart.write_text(chart, encoding="utf-8")
 
 
 if __name__ == "__main__":

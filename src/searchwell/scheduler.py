@@ -39,6 +39,7 @@ _MARGIN = 0.05  # of the time left, so that "busy" is said before the call's own
 # identity with a backlog of it rests after each turn, for as long as that took.
 _IN_PROCESS = ("python", "downloads")
 _BACKLOG = 4
+_LEAST_REST = 0.001  # seconds; the loop rounds a shorter one to nothing
 _ABOUT_SECONDS = 1
 _RECENT = 0.2  # the weight of the latest turn in the usual length of one
 
@@ -183,7 +184,8 @@ class _Lane:
             self._usual_seconds += _RECENT * (took - self._usual_seconds)
             floods = self._kind in _IN_PROCESS and self._semaphore.backlog(identity) >= _BACKLOG
             if floods and self._company.has_others(identity, now):
-                asyncio.get_running_loop().call_later(took, self._semaphore.release, identity)
+                rest = max(took, _LEAST_REST)
+                asyncio.get_running_loop().call_later(rest, self._semaphore.release, identity)
             else:
                 self._semaphore.release(identity)
 
