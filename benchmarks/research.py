@@ -52,7 +52,7 @@ def search_and_fetch(folder):
                 began = time.perf_counter()
                 reply = server.call("search_and_fetch", query=question["question"], fetch_count=3)
                 yield time.perf_counter() - began - SITE_SECONDS
-                assert "Could not fetch" not in reply["content"][0]["text"], reply
+                assert not reply.get("isError"), reply
             print(f"memory with the reranker on: {server.family.megabytes():.0f} MB")
 
 

@@ -63,7 +63,7 @@ async def site_map(
                 entries.append(entry)
                 if knows_enough():
                     break
-    entries += () if titles else (Entry(url.href) for url in walk.waiting)
+    entries += () if titles else map(Entry, walk.waiting)
     entries = entries[_is_spare(visit) : wanted]
     current_call().results += (entry.url for entry in entries)
     return Pages(entries, notes_of(walk, visit), visit.scope.root.href, found_by)

@@ -48,12 +48,12 @@ class Walk(Generic[T]):
         reach: Reach = EVERYWHERE,
     ) -> None:
         self._scope, self._open, self.reach = scope, open_page, reach
-        self._depths: dict[int, int] = {}  # of each page that has been queued
+        self._depths: dict[int, int] = {}  # of each page that has been queued, if that is limited
         self._followed: Counter[int] = Counter()  # links, by the page that they are on
         self._traps, self._judged = Traps(), set[int]()
         self._known: set[int] = set()
         self._met: set[int] = set()
-        self.waiting: deque[Url] = deque()
+        self.waiting: deque[str] = deque()  # a parsed address takes six times the memory
         self.markdown: list[str] = []  # kept for last, since most are copies of other pages
         self.failures: list[tuple[Url, SearchwellError]] = []
         self.stopped = ""  # why, if pages were left
@@ -79,8 +79,9 @@ class Walk(Generic[T]):
                 continue
             if listed or self._traps.admit(url):
                 self._meet(url)
-                self.waiting.append(url)
-                self._depths[hash(url.href)] = self._depths.get(source, 0) + 1
+                self.waiting.append(url.href)
+                if self.reach.max_depth < MAX_KNOWN:
+                    self._depths[hash(url.href)] = self._depths.get(source, 0) + 1
                 self._followed[source] += 1
 
     def is_last(self, url: Url) -> bool:
@@ -90,7 +91,7 @@ class Walk(Generic[T]):
 
     def start_at(self, url: Url) -> None:
         self._meet(url)
-        self.waiting.appendleft(url)
+        self.waiting.appendleft(url.href)
 
     @property
     def notes(self) -> list[str]:
@@ -103,7 +104,7 @@ class Walk(Generic[T]):
         try:
             while count < most and (self.waiting or running or self._offer_markdown()):
                 while self.waiting and tries and len(running) < min(AT_ONCE, most - count):
-                    url, tries = self.waiting.popleft(), tries - 1
+                    url, tries = urls.parse(self.waiting.popleft()), tries - 1
                     running.append((url, asyncio.ensure_future(self._open(url))))
                 if not running:
                     self.stopped = "stopped early, since most links failed or led to the same pages"
@@ -123,7 +124,7 @@ class Walk(Generic[T]):
                     f"stopped at max_pages, with {counted(len(self.waiting), 'more link')}"
                 )
         finally:
-            self.waiting.extendleft(url for url, _ in reversed(running))
+            self.waiting.extendleft(url.href for url, _ in reversed(running))
             for _, task in running:
                 task.cancel()
             await asyncio.gather(*(task for _, task in running), return_exceptions=True)
