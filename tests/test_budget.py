@@ -2,6 +2,7 @@ import asyncio
 import gc
 import threading
 import tracemalloc
+from contextlib import contextmanager
 
 import pytest
 
@@ -13,6 +14,17 @@ from searchwell.errors import Busy, SearchwellError, Unreadable
 from tests.support.web import Response, article
 
 MB = 1_000_000
+
+
+@contextmanager
+def traced_and_uncollected():
+    gc.disable()
+    tracemalloc.start()
+    try:
+        yield
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_an_identity_holds_half_of_what_others_leave():
@@ -76,16 +88,11 @@ async def test_a_download_that_fails_is_freed_at_once(library, site, reply):
     site["*"] = lambda _: reply(body)
     async with library() as web:
         await web.read(site.url)
-        gc.disable()
-        tracemalloc.start()
-        try:
+        with traced_and_uncollected():
             for number in range(4):
                 with pytest.raises(SearchwellError):
                     await web.read(f"{site.url}/{number}")
             assert tracemalloc.get_traced_memory()[0] < len(body)
-        finally:
-            tracemalloc.stop()
-            gc.enable()
 
 
 async def test_a_cancelled_call_frees_its_pages_at_once(library, site):
@@ -99,13 +106,8 @@ async def test_a_cancelled_call_frees_its_pages_at_once(library, site):
 
     async with library() as web:
         await web.read(site.url)
-        gc.disable()
-        tracemalloc.start()
-        try:
+        with traced_and_uncollected():
             for _ in range(10):
                 call = web.runtime.guard.respond(Call(), Operation("t", "", Arguments), {}, answer)
                 await asyncio.wait([asyncio.create_task(call)])
             assert tracemalloc.get_traced_memory()[0] < 3 * MB
-        finally:
-            tracemalloc.stop()
-            gc.enable()

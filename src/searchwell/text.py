@@ -66,6 +66,10 @@ def _is_printable_ascii(text: str) -> bool:
     return text.isascii() and (data := text.encode()).translate(_CONTROLS_AS_SPACES) == data
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count} {singular if count == 1 else plural or singular + 's'}"
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from heapq import merge
-from itertools import groupby, repeat
+from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from searchwell.document import Anchor, Block, Document, Mark
@@ -17,7 +17,7 @@ _START = attrgetter("start")
 def interleaved(document: Document, aside: Document) -> Iterator[tuple[bool, list[Block], int]]:
     """Runs of blocks in the page's order: whether each was kept, and how far its offsets move."""
     in_order = merge(
-        zip(document.places, repeat(False), aside.blocks),
+        ((place, False, b) for place, b in zip(document.places, aside.blocks, strict=True)),
         ((block.start, True, block) for block in document.blocks),
     )
     at = 0

@@ -3,23 +3,20 @@
 import re
 from collections.abc import Sequence
 
-
-def _listed(words: str) -> frozenset[str]:
-    return frozenset(words.split("|"))
-
+from searchwell.text import word_set
 
 _MAX_NON_LATIN = 0.3  # of a query's letters
 _LAST_LATIN = "\u024f"
 _SAMPLE_CHARS = 300  # of each candidate
 _SAMPLES = 20
 _WORD = re.compile(r"[^\W\d_]+")
-_ENGLISH = _listed("the|and|of|to|with|that|this|for|from|are|you|your|it|what|how|not|be|by|or")
+_ENGLISH = word_set("the and of to with that this for from are you your it what how not be by or")
 # Words that are frequent in other Latin-script languages and rare in English.
-_FOREIGN = _listed(
-    "der|das|und|ist|nicht|mit|von|den|ein|eine|zu|auf|wie|wird|werden|le|les|des|est|une|du|dans|"
-    "pour|qui|sur|et|el|la|los|las|que|del|por|para|con|una|de|en|es|se|il|di|che|della|sono|uma|"
-    "dos|da|em|het|een|van|niet|voor|zijn|och|att|som|og|det|av|til|ikke|ja|ei|oli|nie|jest|na|je|"
-    "ve|bir|bu|ile|yang|dan|untuk|dengan|ini|ang|mga|ng|sa|kwa|ya|wa|az|egy"
+_FOREIGN = word_set(
+    "der das und ist nicht mit von den ein eine zu auf wie wird werden le les des est une du dans "
+    "pour qui sur et el la los las que del por para con una de en es se il di che della sono uma "
+    "dos da em het een van niet voor zijn och att som og det av til ikke ja ei oli nie jest na je "
+    "ve bir bu ile yang dan untuk dengan ini ang mga ng sa kwa ya wa az egy"
 )
 _STRAY = 0.05  # the share of foreign words that names and loans explain
 

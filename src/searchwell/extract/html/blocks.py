@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.mathml import formula
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.parse import MAX_DEPTH, too_deep
 from searchwell.extract.html.verbatim import is_gutter, listing
+from searchwell.text import word_set
 
 STRONG, EMPHASIS, CODE, STRUCK, RAISED, LOWERED = 1, 2, 4, 8, 16, 32
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from searchwell.extract.html.metadata import About
-from searchwell.extract.html.names import MEANINGS, word_set
+from searchwell.extract.html.names import MEANINGS
 from searchwell.extract.html.survey import Array, Survey, integers
+from searchwell.text import word_set
 
 Features = Iterator[tuple[str, Array]]
 

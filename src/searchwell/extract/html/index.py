@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from searchwell.extract.html import styles
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import attribute
+from searchwell.text import word_set
 
 _INDEXED = word_set("aria-controls class data-bs-target data-target hidden id rel role style")
 # What icons are drawn with. There are many, with long attributes.

@@ -56,10 +56,6 @@ _LETTERS_ONLY = bytes(b if bytes([b]).isalpha() or b == 0 else 32 for b in range
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 def bits_for(meanings: Iterable[str]) -> int:
     return sum(1 << MEANINGS.index(meaning) for meaning in meanings)
 

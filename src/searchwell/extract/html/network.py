@@ -50,8 +50,6 @@ class Committee:
     def predict(self, features: Mapping[str, Array]) -> Array:
         """A probability for each block."""
         columns = [features[name] for name in self.stored["scales"]]
-        if len(columns[0]) <= _BATCH:
-            return self._judged(columns)
         starts = range(0, len(columns[0]), _BATCH)
         return np.concatenate([self._judged([c[n : n + _BATCH] for c in columns]) for n in starts])
 

@@ -6,7 +6,7 @@ from collections import Counter
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from searchwell.errors import Unreadable
-from searchwell.extract.html.names import word_set
+from searchwell.text import word_set
 
 MAX_TAGS = 600_000
 MAX_DEPTH = 1000

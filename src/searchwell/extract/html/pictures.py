@@ -6,9 +6,8 @@ from itertools import groupby
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.mathml import delimited
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import ancestors, attribute, children, classes
-from searchwell.text import one_line
+from searchwell.text import one_line, word_set
 
 MAX_ALT_CHARS = 1000
 YES, NO = "✓", "✗"

@@ -4,8 +4,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from searchwell.extract.html.blocks import Layout
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import classes
+from searchwell.text import word_set
 
 MAX_ANCHOR_CHARS = 200
 MAX_PATH = 12

@@ -7,8 +7,8 @@ from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html import styles
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import attribute, remove, short_text, wrap_content
+from searchwell.text import word_set
 
 _DECLARED = {"line-through": "s", "vertical-align:super": "sup", "vertical-align:sub": "sub"}
 # The sheet is seldom in the page, but these names say what it holds.

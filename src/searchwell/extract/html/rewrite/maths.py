@@ -7,9 +7,9 @@ from selectolax.lexbor import LexborNode
 from searchwell.extract.html.drawn_maths import from_katex, from_mathjax
 from searchwell.extract.html.index import Index
 from searchwell.extract.html.mathml import delimited, formula
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import ancestors, attribute, classes, remove, set_text, siblings
 from searchwell.extract.html.parse import parse
+from searchwell.text import word_set
 
 _PREFIX = re.compile(r"(?:(?<=<)|(?<=</))\w+:")
 _RENDERINGS = word_set(

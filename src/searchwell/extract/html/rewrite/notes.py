@@ -1,8 +1,8 @@
 """Quotations, readings and notes, which only a style sets apart from the line around them."""
 
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import children, classes, remove, short_text
+from searchwell.text import word_set
 
 _NOTES = word_set(
     "sidenote side-note marginnote margin-note footnote inline-footnote footnote-content"

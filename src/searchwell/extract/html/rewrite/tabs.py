@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import ancestors, children, classes, remove, short_text, siblings
+from searchwell.text import word_set
 
 MAX_STRIPS = 500
 _STRIPS = word_set("tabbed-labels nav-tabs tabs tab-nav tabs-nav tab-list tablist tab-buttons")

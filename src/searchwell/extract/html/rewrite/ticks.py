@@ -6,8 +6,8 @@ from itertools import islice
 from selectolax.lexbor import LexborNode
 
 from searchwell.extract.html.index import Index
-from searchwell.extract.html.names import word_set
 from searchwell.extract.html.nodes import attribute, children, classes, rename, set_text, short_text
+from searchwell.text import word_set
 
 _TASK_LISTS = word_set("checklist inline-task-list task-list taskList to-do-list todo-list")
 _TICKED = re.compile(r"(?<![\w-])(?:(?:is-)?checked|done|completed|checkbox-on|fa-check-square)\b")
