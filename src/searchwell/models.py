@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from searchwell.document import Validity
 
 TimeRange = Literal["day", "week", "month", "year"]
+MOST_DAYS: dict[TimeRange, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 
 
 @dataclass(frozen=True, slots=True)

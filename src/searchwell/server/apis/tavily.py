@@ -18,7 +18,7 @@ from searchwell.core.guard import Operation, Reply
 from searchwell.core.sites import Bounds
 from searchwell.core.steps import each_page, with_answer
 from searchwell.errors import SearchwellError
-from searchwell.models import Result
+from searchwell.models import MOST_DAYS, Result
 from searchwell.server.apis import texts
 from searchwell.server.apis.fields import Fields
 from searchwell.server.apis.requests import json_body
@@ -28,7 +28,6 @@ from searchwell.server.routes import Route
 from searchwell.tools import listing, pages
 
 MAX_URLS = 20
-_DAYS: dict[Period, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 _REMEDY = "extract with a query searches that too"
 
 _Format = Literal["markdown", "text"]
@@ -75,9 +74,9 @@ class _Search(Fields):
 
     def _period(self) -> Period | None:
         if self.time_range:
-            return next(name for name in _DAYS if name.startswith(self.time_range))
+            return next(name for name in MOST_DAYS if name.startswith(self.time_range))
         days = self.topic == "news" and self.days  # clients send it with any topic
-        return next(name for name, most in _DAYS.items() if days <= most) if days else None
+        return next(name for name, most in MOST_DAYS.items() if days <= most) if days else None
 
 
 class _Pages(Fields):
